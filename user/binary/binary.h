@@ -1,0 +1,78 @@
+/*
+ * One x86-64 ELF file, and its debug file if there is one. The file is untrusted, and may shrink
+ * while it is open, so it is read and never mapped. Addresses are the file's own virtual
+ * addresses. Tables are read on first use; what is returned lives as long as the binary.
+ */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+struct binary;
+
+struct range {
+	uint64_t start, end;
+};
+
+enum symbol_flag {
+	SYMBOL_EXPORTED = 1 << 0,
+	SYMBOL_IFUNC = 1 << 1, /* the address is its resolver's */
+	SYMBOL_GO_ASSEMBLY = 1 << 2,
+};
+
+/* A defined function, from any symbol table or from Go's own. */
+struct symbol {
+	const char *name; /* raw, without a version */
+	uint64_t address, size;
+	uint32_t flags;
+};
+
+/* A slot that the loader fills with the address of a function. */
+struct import {
+	const char *name;
+	uint64_t slot;
+};
+
+struct binary_options {
+	const char *root; /* of the file's mount namespace, for debug files; NULL for ours */
+	bool debuginfod;
+};
+
+/* Takes `fd`, also on failure. `path` is the file's name under `options->root`. */
+struct binary *binary_open(int fd, const char *path, const struct binary_options *options,
+			   GError **error);
+void binary_close(struct binary *binary);
+
+int binary_fd(const struct binary *binary);
+const char *binary_name(const struct binary *binary); /* the base name */
+const char *binary_soname(struct binary *binary);     /* or NULL */
+const char *binary_build_id(struct binary *binary);   /* in hexadecimal, or NULL */
+bool binary_is_relocatable(const struct binary *binary);
+
+/* Copies up to `size` bytes of one segment, and returns how many. */
+size_t binary_read(struct binary *binary, uint64_t address, void *to, size_t size);
+bool binary_offset_of(const struct binary *binary, uint64_t address, uint64_t *offset);
+/* What to add to an address, given that executable file offset `offset` is mapped at `start`. */
+bool binary_bias(const struct binary *binary, uint64_t start, uint64_t offset, uint64_t *bias);
+/* The executable segments. */
+const struct range *binary_code(struct binary *binary, size_t *count);
+
+/* Sorted by address. */
+const struct symbol *binary_symbols(struct binary *binary, size_t *count);
+/* Quick for an exported name, and does not open the debug file. NULL if it is not defined. */
+const struct symbol *binary_find(struct binary *binary, const char *name);
+const struct import *binary_imports(struct binary *binary, size_t *count);
+bool binary_in_plt(struct binary *binary, uint64_t address);
+/* Whether the function at `address` was made by the Go compiler, and keeps its goroutine in r14. */
+bool binary_is_go(struct binary *binary, uint64_t address);
+
+/* The function or `.cold` part around `address`, from its symbol or else its unwind entry. */
+bool binary_range_at(struct binary *binary, uint64_t address, struct range *range);
+/* Appends, as uint64_t, where exceptions land in the function or part that starts at `start`. */
+void binary_landing_pads(struct binary *binary, uint64_t start, GArray *addresses);
+
+/* Where the function at `address` is defined. The caller frees `*file`. */
+bool binary_source(struct binary *binary, uint64_t address, char **file, uint32_t *line);
+/* Whether the debug information shows inlined copies of the function at `address`. */
+bool binary_has_inlined_copies(struct binary *binary, uint64_t address);
