@@ -1,0 +1,34 @@
+"""Fixtures for the live tests. Each test runs in a directory of its own."""
+
+import pytest
+
+pytest.register_assert_rewrite("harness")
+
+from harness import machine, processes, servers  # noqa: E402
+
+
+@pytest.fixture(autouse=True)
+def sandbox(request, tmp_path, monkeypatch):
+    if request.node.get_closest_marker("bpf"):
+        machine.require_bpf()
+    monkeypatch.chdir(tmp_path)
+    yield
+    processes.end_all()
+
+
+@pytest.fixture
+def redis():
+    with servers.Redis() as server:
+        yield server
+
+
+@pytest.fixture
+def postgres():
+    with servers.Postgres() as server:
+        yield server
+
+
+@pytest.fixture
+def nginx():
+    with servers.Nginx() as server:
+        yield server
