@@ -4,6 +4,9 @@
  * (SI_KERNEL), which is never delivered. All other signals and job control pass through. One
  * thread of ours does the ptrace calls, so no signal handler is needed. Nothing is written to the
  * command, and it runs on if we die.
+ *
+ * A stop that is already sent is swallowed, also while letting go or releasing. The probe must
+ * send no more from then on, so disarm it before either.
  */
 #pragma once
 
@@ -36,7 +39,7 @@ bool launch_next(struct launch *launch, struct hold *hold);
 /* With `let_go`, all threads of the held process are released for good, so that it can ptrace. */
 void launch_resume(struct launch *launch, bool let_go);
 
-/* Whether the command itself has ended, and its wait status. Does not block. */
+/* Whether the command itself has ended, and its wait `status`, if wanted. Does not block. */
 bool launch_ended(struct launch *launch, int *status);
 /* Releases every process. The command stays our child, and launch_ended() still works. */
 void launch_release(struct launch *launch);

@@ -1,0 +1,150 @@
+#include "process/process.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <string.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
+#include "model/error.h"
+#include "process/procfs.h"
+
+#define KERNEL_THREAD_FLAG 0x00200000
+
+/* An exiting thread gives up its memory first, and its /proc files are empty from then on. */
+static bool has_memory(pid_t tid)
+{
+	g_autofree char *sizes = procfs_read(tid, "statm", NULL);
+
+	return sizes && sizes[0] > '0';
+}
+
+pid_t process_live_thread(pid_t pid)
+{
+	if (has_memory(pid))
+		return pid;
+
+	g_autoptr(GArray) threads = process_threads(pid);
+
+	for (guint i = 0; i < threads->len; i++)
+		if (has_memory(g_array_index(threads, pid_t, i)))
+			return g_array_index(threads, pid_t, i);
+	return 0;
+}
+
+static bool check_procfs(GError **error)
+{
+	g_autofree char *shown = g_file_read_link("/proc/self", NULL);
+	g_autofree char *own = g_strdup_printf("%d", getpid());
+
+	if (g_strcmp0(shown, own) == 0)
+		return true;
+	return fail(error, ERROR_UNSUPPORTED,
+		    "/proc does not show this PID namespace\n"
+		    "  mount it with `mount -t proc proc /proc`");
+}
+
+static bool check_access(pid_t pid, pid_t tid, GError **error)
+{
+	g_autofree char *root = g_strdup_printf("/proc/%d/root", tid);
+	char first;
+
+	if (readlink(root, &first, 1) >= 0)
+		return true;
+	if (errno != EACCES && errno != EPERM)
+		return fail(error, ERROR_NO_PROCESS, "process %d has exited", pid);
+	return fail(error, ERROR_PRIVILEGE,
+		    "not allowed to inspect process %d, which runs as user %" G_GUINT64_FORMAT "\n"
+		    "  that takes CAP_SYS_PTRACE, beside CAP_BPF and CAP_PERFMON: run with sudo",
+		    pid, procfs_status_number(tid, "Uid", 10));
+}
+
+bool process_check(pid_t pid, GError **error)
+{
+	if (!check_procfs(error))
+		return false;
+
+	pid_t owner = pid > 0 ? (pid_t)procfs_status_number(pid, "Tgid", 10) : 0;
+
+	if (!owner)
+		return fail(error, ERROR_NO_PROCESS, "no such process: pid %d", pid);
+	if (owner != pid)
+		return fail(error, ERROR_NO_PROCESS,
+			    "%d is a thread of process %d\n  -p %d traces all its threads", pid,
+			    owner, owner);
+	if (procfs_stat_number(pid, STAT_FLAGS) & KERNEL_THREAD_FLAG)
+		return fail(error, ERROR_NO_PROCESS,
+			    "%d is a kernel thread, which runs no program to trace", pid);
+
+	pid_t tid = process_live_thread(pid);
+
+	if (!tid)
+		return fail(error, ERROR_NO_PROCESS, "process %d has exited", pid);
+	return check_access(pid, tid, error);
+}
+
+static ssize_t read_memory(pid_t tid, uint64_t address, void *to, size_t size)
+{
+	struct iovec local = { to, size };
+	struct iovec remote = { (void *)(uintptr_t)address, size };
+
+	return process_vm_readv(tid, &local, 1, &remote, 1, 0);
+}
+
+bool process_read(pid_t pid, uint64_t address, void *to, size_t size)
+{
+	ssize_t got = read_memory(pid, address, to, size);
+
+	if (got < 0 && errno == ESRCH)
+		got = read_memory(process_live_thread(pid), address, to, size);
+	return got >= 0 && (size_t)got == size;
+}
+
+bool process_has_shadow_stack(pid_t pid)
+{
+	g_autofree char *features = procfs_status(process_live_thread(pid), "x86_Thread_features");
+
+	return features && strstr(features, "shstk");
+}
+
+char *process_root(pid_t pid)
+{
+	pid_t tid = process_live_thread(pid);
+
+	return tid ? g_strdup_printf("/proc/%d/root", tid) : NULL;
+}
+
+/*
+ * Servers overwrite their arguments, and a thread's name is short and can change. The path that
+ * was given to exec lies just past the environment, where neither reaches.
+ */
+char *process_program_name(pid_t pid)
+{
+	pid_t tid = process_live_thread(pid);
+	uint64_t address = procfs_stat_number(tid, STAT_ENVIRONMENT_END);
+	char path[PATH_MAX] = "";
+
+	if (address)
+		read_memory(tid, address, path, sizeof(path) - 1);
+	if (!path[0] || g_str_has_prefix(path, "/dev/fd/") || g_str_has_prefix(path, "/proc/"))
+		return process_thread_name(pid, pid);
+	return g_path_get_basename(path);
+}
+
+char *process_thread_name(pid_t pid, pid_t tid)
+{
+	g_autofree char *file = g_strdup_printf("task/%d/comm", tid);
+	size_t size = 0;
+	char *name = procfs_read(pid, file, &size);
+
+	if (name && size)
+		name[size - 1] = '\0';
+	return name;
+}
+
+GArray *process_threads(pid_t pid)
+{
+	g_autofree char *directory = g_strdup_printf("/proc/%d/task", pid);
+
+	return procfs_ids(directory);
+}
