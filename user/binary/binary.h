@@ -19,6 +19,9 @@ enum symbol_flag {
 	SYMBOL_EXPORTED = 1 << 0,
 	SYMBOL_IFUNC = 1 << 1, /* the address is its resolver's */
 	SYMBOL_GO_ASSEMBLY = 1 << 2,
+	SYMBOL_GO = 1 << 3,
+	SYMBOL_LOCAL = 1 << 4,
+	SYMBOL_OLD_VERSION = 1 << 5, /* newly linked programs get another */
 };
 
 /* A defined function, from any symbol table or from Go's own. */
@@ -32,6 +35,13 @@ struct symbol {
 struct import {
 	const char *name;
 	uint64_t slot;
+};
+
+/* A pointer in the file's data, as the loader would set it with no bias. */
+struct pointer {
+	uint64_t slot;
+	uint64_t target;  /* 0 if it is in another file */
+	const char *name; /* of the symbol that it is bound to, or NULL */
 };
 
 struct binary_options {
@@ -52,17 +62,27 @@ bool binary_is_relocatable(const struct binary *binary);
 
 /* Copies up to `size` bytes of one segment, and returns how many. */
 size_t binary_read(struct binary *binary, uint64_t address, void *to, size_t size);
+/* At most `limit` bytes; empty outside the file. The caller frees it. */
+char *binary_string(struct binary *binary, uint64_t address, size_t limit);
+/* The first call reads all relocations. */
+struct pointer binary_pointer(struct binary *binary, uint64_t slot);
 bool binary_offset_of(const struct binary *binary, uint64_t address, uint64_t *offset);
 /* What to add to an address, given that executable file offset `offset` is mapped at `start`. */
 bool binary_bias(const struct binary *binary, uint64_t start, uint64_t offset, uint64_t *bias);
 /* The executable segments. */
 const struct range *binary_code(struct binary *binary, size_t *count);
+bool binary_in_code(const struct binary *binary, uint64_t address);
 
 /* Sorted by address. */
 const struct symbol *binary_symbols(struct binary *binary, size_t *count);
+/* How many of those begin at or before `address`. */
+size_t binary_symbols_up_to(struct binary *binary, uint64_t address);
 /* Quick for an exported name, and does not open the debug file. NULL if it is not defined. */
 const struct symbol *binary_find(struct binary *binary, const char *name);
+/* Sorted by slot. */
 const struct import *binary_imports(struct binary *binary, size_t *count);
+/* A slot of this file that the loader fills with what `resolver` returns. */
+bool binary_ifunc_slot(struct binary *binary, uint64_t resolver, uint64_t *slot);
 bool binary_in_plt(struct binary *binary, uint64_t address);
 /* Whether the function at `address` was made by the Go compiler, and keeps its goroutine in r14. */
 bool binary_is_go(struct binary *binary, uint64_t address);
@@ -76,3 +96,5 @@ void binary_landing_pads(struct binary *binary, uint64_t start, GArray *addresse
 bool binary_source(struct binary *binary, uint64_t address, char **file, uint32_t *line);
 /* Whether the debug information shows inlined copies of the function at `address`. */
 bool binary_has_inlined_copies(struct binary *binary, uint64_t address);
+/* Appends the raw names of all functions with inlined copies. Slow: it reads all of the DWARF. */
+void binary_inlined_names(struct binary *binary, GPtrArray *names);
