@@ -25,6 +25,9 @@
 #include "model/error.h"
 #include "process/tracees.h"
 
+#define LOCK_UNTIL_RETURN(launch) \
+	g_autoptr(GMutexLocker) locked G_GNUC_UNUSED = g_mutex_locker_new(&(launch)->lock)
+
 enum hold_state {
 	NONE_HELD,
 	HOLD_OFFERED,
@@ -62,7 +65,7 @@ static bool is_readable(int fd, int timeout_ms)
 static bool offer_hold(void *data, const struct hold *hold)
 {
 	struct launch *launch = data;
-	g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&launch->lock);
+	LOCK_UNTIL_RETURN(launch);
 
 	if (launch->releasing)
 		return false;
@@ -94,7 +97,7 @@ static pid_t start_bell(void)
 /* Returns whether a release has been asked for. */
 static bool reap(struct launch *launch, pid_t id)
 {
-	g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&launch->lock);
+	LOCK_UNTIL_RETURN(launch);
 	int status;
 
 	if (waitpid(id, &status, WNOHANG | __WALL) == id && id == launch->pid && !launch->ended) {
@@ -256,7 +259,7 @@ int launch_fd(const struct launch *launch)
 
 bool launch_next(struct launch *launch, struct hold *hold)
 {
-	g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&launch->lock);
+	LOCK_UNTIL_RETURN(launch);
 
 	if (launch->state != HOLD_OFFERED)
 		return false;
@@ -279,7 +282,7 @@ static void end_hold(struct launch *launch, bool let_go)
 
 void launch_resume(struct launch *launch, bool let_go)
 {
-	g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&launch->lock);
+	LOCK_UNTIL_RETURN(launch);
 
 	if (launch->state == HOLD_TAKEN)
 		end_hold(launch, let_go);
@@ -287,7 +290,7 @@ void launch_resume(struct launch *launch, bool let_go)
 
 bool launch_ended(struct launch *launch, int *status)
 {
-	g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&launch->lock);
+	LOCK_UNTIL_RETURN(launch);
 
 	/* Waiting for a command that still runs would take its stops from the warden. */
 	if (!launch->ended && is_readable(launch->pidfd, 0))
