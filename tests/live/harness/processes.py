@@ -3,6 +3,7 @@
 import contextlib
 import os
 import re
+import select
 import signal
 import subprocess
 import tempfile
@@ -20,7 +21,7 @@ def wait_until(condition, what="a condition"):
     deadline = time.monotonic() + TIMEOUT
     while not (result := condition()):
         assert time.monotonic() < deadline, f"timed out waiting for {what}"
-        time.sleep(0.005)
+        time.sleep(0.002)
     return result
 
 
@@ -85,10 +86,11 @@ class Process:
 
     def wait(self, status=0):
         """Waits for the end, and checks the exit status unless `status` is None."""
-        try:
-            self.popen.wait(TIMEOUT)
-        except subprocess.TimeoutExpired:
-            raise AssertionError(f"did not end: {self}") from None
+        if self.status is None:
+            # Popen's own time-out polls, which would blur the benchmarks' clock.
+            with open(os.pidfd_open(self.pid)) as ended:
+                assert select.select([ended], [], [], TIMEOUT)[0], f"did not end: {self}"
+            self.popen.wait()
         assert status is None or self.status == status, str(self)
         return self
 

@@ -17,6 +17,15 @@ def _validator():
     return validator(schema)
 
 
+def _sample(value):
+    """`value` with its longest lists thinned: the validator takes a millisecond a row."""
+    if isinstance(value, dict):
+        return {name: _sample(member) for name, member in value.items()}
+    if isinstance(value, list) and value and isinstance(value[0], dict):
+        return [_sample(item) for item in value[:: 1 + len(value) // 500]]
+    return value
+
+
 class Fields(dict):
     """A JSON object whose members are also attributes: row.calls."""
 
@@ -57,7 +66,7 @@ class Summary(Fields):
 
     def __init__(self, text):
         super().__init__(json.loads(text, object_hook=Fields))
-        _validator().validate(self)
+        _validator().validate(_sample(self))
 
     @classmethod
     def load(cls, path):
