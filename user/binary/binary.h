@@ -29,6 +29,7 @@ struct symbol {
 	const char *name; /* raw, without a version */
 	uint64_t address, size;
 	uint32_t flags;
+	uint32_t unit; /* of a static function, the same for all of one source file; else 0 */
 };
 
 /* A slot that the loader fills with the address of a function. */

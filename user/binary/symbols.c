@@ -23,17 +23,22 @@ static void add_table(const struct binary *binary, const struct symbol_table *ta
 {
 	struct cursor versions = table->versions;
 	const char *name;
+	uint32_t unit = 0;
 	Elf64_Sym entry;
 
 	for (size_t i = 0; (name = symbol_table_get(table, i, &entry)); i++) {
-		struct symbol symbol = { name, entry.st_value, entry.st_size, flags };
+		struct symbol symbol = { name, entry.st_value, entry.st_size, flags, 0 };
 
 		if (cursor_uint(&versions, 2) & VERSION_HIDDEN)
 			symbol.flags |= SYMBOL_OLD_VERSION;
 		if (ELF64_ST_TYPE(entry.st_info) == STT_GNU_IFUNC)
 			symbol.flags |= SYMBOL_IFUNC;
-		if (ELF64_ST_BIND(entry.st_info) == STB_LOCAL)
+		if (ELF64_ST_TYPE(entry.st_info) == STT_FILE)
+			unit = *name ? i : 0;
+		if (ELF64_ST_BIND(entry.st_info) == STB_LOCAL && entry.st_other == STV_DEFAULT) {
 			symbol.flags |= SYMBOL_LOCAL;
+			symbol.unit = unit;
+		}
 		if (is_function(binary, &entry) && *name)
 			g_array_append_val(symbols, symbol);
 	}

@@ -16,6 +16,7 @@ struct choice_entry {
 struct choice {
 	struct region region; /* all but file, line, inlined and counted_only */
 	GArray *entries;      /* struct choice_entry; no address is in two choices */
+	GPtrArray *symbols;   /* const struct symbol *, of the binary: all its names */
 	bool named;	      /* a selector names it exactly */
 	char *refusal;	      /* why it cannot be traced, or NULL */
 };
@@ -36,6 +37,9 @@ void selection_destroy(struct selection *selection);
 
 /* An array of struct choice *, which frees them. Notes which selectors have matched. */
 GPtrArray *selection_choose(struct selection *selection, const struct candidate *candidate);
+/* Whether `selection` too would take `choice`, which another one made of `candidate`. */
+bool selection_covers(struct selection *selection, const struct candidate *candidate,
+		      const struct choice *choice);
 
 /*
  * Fails, with near names or the reason, if a selector has matched nothing so far. `binaries` are
