@@ -12,7 +12,7 @@ WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wundef -Wvla -Wstrict-prototypes 
 SPENT_CPPFLAGS = -std=gnu11 -D_GNU_SOURCE -DSPENT_VERSION='"$(VERSION)"' \
 	-Iuser -Iinclude -Ibpf -isystem $(BUILD)/generated $(PACKAGE_FLAGS) $(CPPFLAGS)
 PACKAGE_FLAGS := $(patsubst -I%,-isystem %,$(filter -I%, \
-	$(shell pkg-config --silence-errors --cflags $(PACKAGES))))
+	$(shell pkg-config --cflags $(PACKAGES) 2>/dev/null)))
 SPENT_CFLAGS = $(WARNINGS) -fPIC -fvisibility=hidden -fstack-protector-strong -pthread $(CFLAGS)
 SPENT_LIBS = -Wl,--as-needed $(shell pkg-config --libs $(PACKAGES)) -lZydis -liberty -lm -pthread
 

@@ -95,6 +95,13 @@ enum event_flag {
 	/* It was found in progress, so it began at some unknown earlier time. */
 	ENTER_ALREADY = 1 << 2,
 	SPAN_KEYED = 1 << 3,
+	/*
+	 * Its callers return at once after it, so its end may be seen further up: unless it is
+	 * blind, it ends normally when an EVENT_RETURN or EVENT_RESUME finds it at or below `frame`.
+	 */
+	ENTER_CHAINED = 1 << 4,
+	/* It makes no tail call: another call entered at its frame shows that it ended unseen. */
+	ENTER_NO_TAIL = 1 << 5,
 };
 
 enum cpu_state {
