@@ -1,5 +1,8 @@
 """Fixtures for the live tests. Each test runs in a directory of its own."""
 
+import tempfile
+from pathlib import Path
+
 import pytest
 
 pytest.register_assert_rewrite("harness")
@@ -14,6 +17,14 @@ def sandbox(request, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     yield
     processes.end_all()
+
+
+@pytest.fixture
+def public_path():
+    """A directory that other users can read, unlike tmp_path."""
+    with tempfile.TemporaryDirectory(prefix="spent-") as directory:
+        Path(directory).chmod(0o755)
+        yield Path(directory)
 
 
 @pytest.fixture

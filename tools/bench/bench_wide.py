@@ -6,9 +6,9 @@ import statistics
 from collections.abc import Callable
 from pathlib import Path
 
-from harness import build, run, tool
+from harness import build, library_of, private_copy, run, tool
 from suite import HERE, PARTS, Settings, Table, at_most, benchmark
-from targets import Filter, LoadedRedis, private_copy
+from targets import Filter, LoadedRedis
 from tracers import Baseline, Selection, Spent, Untraced
 
 Workload = Filter | LoadedRedis
@@ -17,16 +17,15 @@ COLUMNS = ["Program", "Calls", "Untraced", "Baseline adds", "spent adds", "Ratio
 COLUMNS += ["Unmeasured", "Lost", "Equal counts"]
 
 
-def library_of(program: str, prefix: str) -> Selection:
-    (path,) = re.findall(rf"=> (\S*/{prefix}\S*)", run(["ldd", program]).stdout)
-    return Selection(private_copy(path))
+def private_library(program: str, prefix: str) -> Selection:
+    return Selection(private_copy(library_of(tool(program), prefix)))
 
 
 def sqlite(settings: Settings) -> Filter:
     size = settings.size(4000)
     script = (WORKLOADS / "shop.sql").read_text().replace("SIZE", str(size))
     script += "".join(f"SELECT * FROM purchase WHERE customer = {i};\n" for i in range(size // 20))
-    return Filter([tool("sqlite3"), "-batch"], library_of(tool("sqlite3"), "libsqlite3"), script)
+    return Filter([tool("sqlite3"), "-batch"], private_library("sqlite3", "libsqlite3"), script)
 
 
 def redis(settings: Settings) -> LoadedRedis:
@@ -46,7 +45,7 @@ def llc(settings: Settings) -> Filter:
     copies = [(name + rest).replace("NAME", f"f{i}") for i in range(settings.size(20))]
     compiler = [tool("clang"), "-O2", "-S", "-emit-llvm", "-xc", "-", "-o", "-"]
     module = run(compiler, input=head + "".join(copies)).stdout
-    return Filter([tool("llc"), "-O2"], library_of(tool("llc"), "libLLVM"), module)
+    return Filter([tool("llc"), "-O2"], private_library("llc", "libLLVM"), module)
 
 
 def duktape(settings: Settings) -> Filter:

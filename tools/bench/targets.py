@@ -1,24 +1,14 @@
 """Programs to trace. Each run attaches first, then times a fixed piece of work, then detaches."""
 
-import shutil
 import subprocess
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from harness import Process, Redis, Target, build, tool, wait_until
+from harness import Process, Redis, Target, build, private_copy, tool, wait_until
 from suite import HERE
 from tracers import Selection, Untraced
-
-
-def private_copy(path: Path | str) -> Path:
-    """A copy that no other process maps, so that probing it disturbs none."""
-    copy = Path("private", Path(path).name).resolve()
-    copy.parent.mkdir(exist_ok=True)
-    if not copy.exists():
-        shutil.copy(path, copy)
-    return copy
 
 
 @dataclass

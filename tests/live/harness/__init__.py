@@ -3,7 +3,7 @@
 from .machine import BUILD, ROOT, SPENT, require, require_bpf, tool
 from .memory import changed_code, mapped_file
 from .processes import Process, run, wait_until
-from .programs import PROGRAMS, build
+from .programs import PROGRAMS, build, library_of, private_copy
 from .servers import Nginx, Postgres, Redis
 from .summary import Summary
 from .tracer import Target, Tracer, attach, launch, report, spent
@@ -24,7 +24,9 @@ __all__ = [
     "build",
     "changed_code",
     "launch",
+    "library_of",
     "mapped_file",
+    "private_copy",
     "report",
     "require",
     "require_bpf",

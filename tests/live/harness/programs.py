@@ -2,6 +2,8 @@
 
 import hashlib
 import os
+import re
+import shutil
 from pathlib import Path
 
 from .machine import BUILD, ROOT, tool
@@ -46,3 +48,18 @@ def build(source, *flags, compiler="gcc", name=None):
         run(_command(source, flags, compiler, partial), env=go)
         partial.rename(output)
     return output
+
+
+def private_copy(path):
+    """A copy in ./private that no other process maps, so that probing all of it disturbs none."""
+    copy = Path("private", Path(path).name).resolve()
+    copy.parent.mkdir(exist_ok=True)
+    if not copy.exists():
+        shutil.copy(path, copy)
+    return copy
+
+
+def library_of(program, prefix):
+    """The library that `program` loads whose name begins with `prefix`."""
+    (path,) = re.findall(rf"=> (\S*/{re.escape(prefix)}\S*)", run(["ldd", program]).stdout)
+    return Path(path)

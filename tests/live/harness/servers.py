@@ -90,10 +90,8 @@ class Postgres(Server):
 
     def __init__(self, *settings, binary=None, prefix=(), **options):
         """`settings` are such as "work_mem=8MB"."""
-        versions = sorted(Path("/usr/lib/postgresql").glob("*/bin/postgres"))
-        require(versions, "needs postgresql; try `sudo make setup`")
+        self.bin = self.installed().parent
         super().__init__()
-        self.bin = versions[-1].parent
         self.client = ["-h", self.directory, "-p", 5432, "-U", "postgres"]
         become = []
         if os.geteuid() == 0:
@@ -104,6 +102,12 @@ class Postgres(Server):
         settings = ["listen_addresses=", "port=5432", "fsync=off", "autovacuum=off", *settings]
         server = [binary or self.bin / "postgres", "-D", "data", "-k", self.directory]
         self._start([*prefix, *become, *server, *(f"-c{each}" for each in settings)], **options)
+
+    @staticmethod
+    def installed():
+        versions = sorted(Path("/usr/lib/postgresql").glob("*/bin/postgres"))
+        require(versions, "needs postgresql; try `sudo make setup`")
+        return versions[-1]
 
     def _answers(self):
         return run([self.bin / "pg_isready", *self.client], status=None).status == 0

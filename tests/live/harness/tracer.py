@@ -55,12 +55,13 @@ class Target(Process):
         self._gates = 1
         self.wait_for("ready\n")
 
-    def step(self):
+    def step(self, wait=True):
         """Lets it run to its next gate."""
         self.popen.stdin.write(b"\n")
         self.popen.stdin.flush()
         self._gates += 1
-        self.wait_for("ready\n", self._gates)
+        if wait:
+            self.wait_for("ready\n", self._gates)
 
     def release(self):
         """Opens this gate and all later ones."""

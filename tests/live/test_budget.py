@@ -1,0 +1,82 @@
+"""What the budget samples and how it says so. `make bench` measures how well it is kept."""
+
+import pytest
+from harness import Redis, Target, Tracer, attach, build, changed_code, launch, private_copy, tool
+from harness.checks import assert_ended
+
+BOTH = ["-r", "phases:hot", "-r", "phases:rare"]
+
+
+def assert_sampled(row, true_calls):
+    assert 0 < row.coverage < 1
+    assert 0 < row.calls < true_calls
+    assert row.estimated_calls > row.calls
+    assert row.estimated_inclusive_ns is not None
+
+
+@pytest.mark.kernels
+def test_a_hot_region_is_sampled_and_a_cheap_one_stays_exact():
+    program = [build("phases.c"), "bursts", 53]
+    summary = attach(program, "-r", "phases:hot", "-r", "phases:burst", budget=None)
+    assert_sampled(summary.row("hot"), 53_000_000)
+    assert_ended(summary.row("burst"), 53)
+    assert summary.overhead > 0 and summary.events.lost == 0
+    shown = summary.process.stdout + summary.process.stderr
+    assert "sampled" in shown and "--max-overhead" in shown
+
+
+def test_a_cold_function_that_turns_hot_is_sampled():
+    program = [build("phases.c"), "hot", 11, "rare", 499, "bursts", 53]
+    summary = attach(program, "-r", "phases:hot", budget=None)
+    assert_sampled(summary.row("hot"), 53_000_011)
+
+
+def test_cheap_regions_are_not_sampled():
+    summary = attach([build("phases.c"), "rare", 499, "hot", 11], *BOTH, budget="25%")
+    assert_ended(summary.row("rare"), 499)
+    assert_ended(summary.row("hot"), 11)
+
+
+def test_a_launched_command_has_no_budget_unless_given_one():
+    command = [build("phases.c"), "bursts", 1]
+    row = launch(command, "-r", "phases:hot").row("hot")
+    assert (row.calls, row.coverage) == (1_000_000, 1)
+    command[-1] = 53
+    assert_sampled(launch(command, "-rphases:hot", "--max-overhead=5%").row("hot"), 53_000_000)
+
+
+def test_a_short_window_does_not_drop_long_calls():
+    """`rare` sleeps for longer than many windows last; none of its calls may be cut short."""
+    summary = attach([build("phases.c"), "rare", 4999], *BOTH, budget="0.05%")
+    row = summary.row("rare")
+    assert_sampled(row, 4999)
+    assert row.min_ns >= 200_000
+    assert row.unmeasured == row.open == 0
+
+
+def test_net_times_leave_out_the_probes():
+    summary = launch([build("phases.c"), "bursts", 1], "-r", "phases:hot", "-r", "phases:burst")
+    for row in summary.regions:
+        assert 0 <= row.net_exclusive_ns < row.exclusive_ns
+        assert 0 <= row.net_inclusive_ns < row.inclusive_ns
+    assert "probe" in summary.process.stderr.partition("burst")[2]
+
+
+def test_the_budget_ends_with_the_code_restored():
+    target = Target([build("phases.c"), "busy", 1])
+    target.step(wait=False)
+    summary = Tracer("-p", target.pid, "-r", "phases:*", "-d", "1s").finish()
+    assert summary.row("hot").coverage < 1
+    assert changed_code(target.pid) == []
+    target.release().wait()
+
+
+def test_all_of_a_saturated_redis():
+    with Redis(binary=private_copy(tool("redis-server"))) as server:
+        tracer = Tracer("-p", server.pid, "-r", "redis-server:*")
+        server.benchmark("-n", 2_000_000, "-P", 16, "-t", "set").wait()
+        summary = tracer.stop()
+        assert_sampled(summary.row("processCommand"), 2_000_000)
+        assert summary.events.lost == 0
+        assert server.command_calls()["set"] >= 2_000_000
+        assert changed_code(server.pid) == []
