@@ -107,6 +107,7 @@ void binary_close(struct binary *binary)
 	g_clear_pointer(&binary->own_symbols, g_array_unref);
 	g_clear_pointer(&binary->symbols, g_array_unref);
 	g_clear_pointer(&binary->imports, g_array_unref);
+	g_clear_pointer(&binary->probes, g_array_unref);
 	if (binary->debug)
 		image_close(binary->debug);
 	image_close(&binary->image);
@@ -154,19 +155,26 @@ const Elf64_Phdr *binary_segment(const struct binary *binary, uint32_t type)
 	return NULL;
 }
 
-/* How many bytes of the file follow `address` in its segment. */
-static uint64_t locate(const struct binary *binary, uint64_t address, uint64_t *offset)
+static const Elf64_Phdr *segment_at(const struct binary *binary, uint64_t address)
 {
 	for (size_t i = 0; i < binary->segments->len; i++) {
 		const Elf64_Phdr *segment = &g_array_index(binary->segments, Elf64_Phdr, i);
-		uint64_t within = address - segment->p_vaddr;
 
-		if (segment->p_type == PT_LOAD && within < segment->p_filesz) {
-			*offset = segment->p_offset + within;
-			return segment->p_filesz - within;
-		}
+		if (segment->p_type == PT_LOAD && address - segment->p_vaddr < segment->p_filesz)
+			return segment;
 	}
-	return 0;
+	return NULL;
+}
+
+/* How many bytes of the file follow `address` in its segment. */
+static uint64_t locate(const struct binary *binary, uint64_t address, uint64_t *offset)
+{
+	const Elf64_Phdr *segment = segment_at(binary, address);
+
+	if (!segment)
+		return 0;
+	*offset = segment->p_offset + (address - segment->p_vaddr);
+	return segment->p_filesz - (address - segment->p_vaddr);
 }
 
 bool binary_offset_of(const struct binary *binary, uint64_t address, uint64_t *offset)
@@ -238,6 +246,13 @@ static bool any_holds(const GArray *ranges, uint64_t address)
 bool binary_in_code(const struct binary *binary, uint64_t address)
 {
 	return any_holds(binary->code, address);
+}
+
+bool binary_is_constant(const struct binary *binary, uint64_t address)
+{
+	const Elf64_Phdr *segment = segment_at(binary, address);
+
+	return segment && !(segment->p_flags & PF_W);
 }
 
 bool binary_in_plt(struct binary *binary, uint64_t address)

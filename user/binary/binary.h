@@ -40,9 +40,8 @@ struct import {
 
 /* A pointer in the file's data, as the loader would set it with no bias. */
 struct pointer {
-	uint64_t slot;
-	uint64_t target;  /* 0 if it is in another file */
-	const char *name; /* of the symbol that it is bound to, or NULL */
+	uint64_t target;  /* 0 if it leads to another file */
+	const char *name; /* of the symbol in that other file, else NULL */
 };
 
 struct binary_options {
@@ -72,6 +71,8 @@ bool binary_offset_of(const struct binary *binary, uint64_t address, uint64_t *o
 bool binary_bias(const struct binary *binary, uint64_t start, uint64_t offset, uint64_t *bias);
 /* The executable segments. */
 const struct range *binary_code(struct binary *binary, size_t *count);
+/* Whether the file holds the byte at `address`, and the program cannot change it. */
+bool binary_is_constant(const struct binary *binary, uint64_t address);
 bool binary_in_code(const struct binary *binary, uint64_t address);
 
 /* Sorted by address. */
@@ -80,6 +81,8 @@ const struct symbol *binary_symbols(struct binary *binary, size_t *count);
 size_t binary_symbols_up_to(struct binary *binary, uint64_t address);
 /* Quick for an exported name, and does not open the debug file. NULL if it is not defined. */
 const struct symbol *binary_find(struct binary *binary, const char *name);
+/* The address of a variable. Slow: it keeps no index. */
+bool binary_find_variable(struct binary *binary, const char *name, uint64_t *address);
 /* Sorted by slot. */
 const struct import *binary_imports(struct binary *binary, size_t *count);
 /* A slot of this file that the loader fills with what `resolver` returns. */

@@ -1,6 +1,9 @@
 /* What the loader sees: the dynamic segment, its symbols and relocations. It needs no sections. */
 #include "binary/internal.h"
 
+/* Marks a relocated word that holds the index of a symbol of another file. */
+#define FOREIGN (0x5eedULL << 48)
+
 struct dynamic {
 	uint64_t tags[DT_NUM];
 	uint64_t gnu_hash, versions, relative_count;
@@ -8,7 +11,7 @@ struct dynamic {
 	struct symbol_table table;
 	bool has_table;
 	GArray *resolved; /* Elf64_Rela of the slots that an IFUNC resolver fills */
-	GArray *pointers; /* struct pointer, by slot */
+	GArray *data;	  /* struct cursor: the writable segments, relocated */
 };
 
 static struct dynamic *dynamic_of(struct binary *binary)
@@ -42,7 +45,7 @@ static struct dynamic *dynamic_of(struct binary *binary)
 void dynamic_destroy(struct dynamic *dynamic)
 {
 	g_clear_pointer(&dynamic->resolved, g_array_unref);
-	g_clear_pointer(&dynamic->pointers, g_array_unref);
+	g_clear_pointer(&dynamic->data, g_array_unref);
 	g_free(dynamic->soname);
 	g_free(dynamic);
 }
@@ -228,44 +231,75 @@ bool binary_ifunc_slot(struct binary *binary, uint64_t resolver, uint64_t *slot)
 	return false;
 }
 
-static void note_pointer(struct binary *binary, const Elf64_Rela *relocation)
+static uint8_t *word_at(const GArray *data, uint64_t slot)
 {
-	struct pointer pointer = { .slot = relocation->r_offset, .target = relocation->r_addend };
-	uint32_t type = ELF64_R_TYPE(relocation->r_info);
-	Elf64_Sym entry;
+	for (size_t i = 0; i < data->len; i++) {
+		struct cursor segment = g_array_index(data, struct cursor, i);
 
-	if (type == R_X86_64_64) {
-		pointer.name = symbol_table_get(dynamic_symbols(binary),
-						ELF64_R_SYM(relocation->r_info), &entry);
-		if (!pointer.name)
-			return;
-		pointer.target = entry.st_shndx == SHN_UNDEF ? 0 : pointer.target + entry.st_value;
-	} else if (type != R_X86_64_RELATIVE) {
-		return;
+		segment = cursor_at(segment, slot - segment.address);
+		if (cursor_left(&segment) >= sizeof(uint64_t))
+			return (uint8_t *)cursor_take(&segment, sizeof(uint64_t));
 	}
-	g_array_append_val(binary->dynamic->pointers, pointer);
+	return NULL;
 }
 
-const GArray *relocated_pointers(struct binary *binary)
+static void relocate(struct binary *binary, const Elf64_Rela *relocation)
+{
+	uint8_t *word = word_at(binary->dynamic->data, relocation->r_offset);
+	uint32_t type = ELF64_R_TYPE(relocation->r_info), index = ELF64_R_SYM(relocation->r_info);
+	uint64_t value = relocation->r_addend;
+	Elf64_Sym entry;
+
+	if (type == R_X86_64_64 && symbol_table_get(dynamic_symbols(binary), index, &entry))
+		value = entry.st_shndx == SHN_UNDEF ? FOREIGN | index : value + entry.st_value;
+	else if (type != R_X86_64_RELATIVE)
+		return;
+	if (word)
+		memcpy(word, &value, sizeof(value));
+}
+
+const GArray *relocated_data(struct binary *binary)
 {
 	struct dynamic *dynamic = dynamic_of(binary);
+	uint64_t budget = TABLE_LIMIT;
 
-	if (!dynamic->pointers) {
-		dynamic->pointers = g_array_new(FALSE, FALSE, sizeof(struct pointer));
-		visit_relocations(binary, true, note_pointer);
-		g_array_sort(dynamic->pointers, compare_leading_address);
+	if (dynamic->data)
+		return dynamic->data;
+	dynamic->data = g_array_new(FALSE, FALSE, sizeof(struct cursor));
+	for (size_t i = 0; i < binary->segments->len; i++) {
+		const Elf64_Phdr *segment = &g_array_index(binary->segments, Elf64_Phdr, i);
+
+		if (segment->p_type != PT_LOAD || !(segment->p_flags & PF_W))
+			continue;
+
+		struct cursor bytes =
+			binary_load(binary, segment->p_vaddr, MIN(segment->p_filesz, budget), NULL);
+
+		budget -= bytes.size;
+		g_array_append_val(dynamic->data, bytes);
 	}
-	return dynamic->pointers;
+	visit_relocations(binary, true, relocate);
+	return dynamic->data;
+}
+
+struct pointer pointer_from_word(struct binary *binary, uint64_t word)
+{
+	Elf64_Sym entry;
+
+	if ((word & ~(uint64_t)UINT32_MAX) != FOREIGN)
+		return (struct pointer){ .target = word };
+	return (struct pointer){ .name = symbol_table_get(dynamic_symbols(binary), (uint32_t)word,
+							  &entry) };
 }
 
 struct pointer binary_pointer(struct binary *binary, uint64_t slot)
 {
-	const GArray *pointers = relocated_pointers(binary);
-	size_t count = count_up_to(pointers, slot);
-	struct pointer plain = { .slot = slot };
+	const uint8_t *word = word_at(relocated_data(binary), slot);
+	uint64_t value = 0;
 
-	if (count && g_array_index(pointers, struct pointer, count - 1).slot == slot)
-		return g_array_index(pointers, struct pointer, count - 1);
-	binary_read(binary, slot, &plain.target, sizeof(plain.target));
-	return plain;
+	if (word)
+		memcpy(&value, word, sizeof(value));
+	else
+		binary_read(binary, slot, &value, sizeof(value));
+	return pointer_from_word(binary, value);
 }

@@ -16,6 +16,11 @@ struct image {
 	Elf *elf;
 };
 
+struct symbol_table {
+	struct cursor entries, names;
+	struct cursor versions; /* may be empty */
+};
+
 struct binary {
 	struct image image;
 	uint64_t file_size;
@@ -29,7 +34,9 @@ struct binary {
 	/* NULL until first used. */
 	GArray *own_symbols; /* from this file alone, in no order */
 	GArray *symbols;
+	struct symbol_table symtab; /* its own or its debug file's */
 	GArray *imports;
+	GArray *probes;
 	struct dynamic *dynamic;
 	struct unwind *unwind;
 	struct go_table *go;
@@ -57,16 +64,17 @@ size_t count_up_to(const GArray *array, uint64_t key);
 int compare_leading_address(const void *left, const void *right);
 
 /* dynamic.c */
-struct symbol_table {
-	struct cursor entries, names;
-	struct cursor versions; /* may be empty */
-};
-
 const struct symbol_table *dynamic_symbols(struct binary *binary);
 /* The name is NULL if the table has no such entry. */
 const char *symbol_table_get(const struct symbol_table *table, uint64_t index, Elf64_Sym *entry);
-const GArray *relocated_pointers(struct binary *binary); /* struct pointer, by slot */
+/* The writable segments, as struct cursor. Their words are for pointer_from_word(). */
+const GArray *relocated_data(struct binary *binary);
+struct pointer pointer_from_word(struct binary *binary, uint64_t word);
 void dynamic_destroy(struct dynamic *dynamic);
+
+/* symbols.c */
+/* The exported variable around `address`, or NULL. */
+const char *exported_variable_at(struct binary *binary, uint64_t address);
 
 /* debug_file.c. An image has no `elf` if nothing was found. */
 const struct image *binary_debug_file(struct binary *binary);

@@ -74,6 +74,8 @@ static bool add_symtab(struct binary *binary, const struct image *image, GArray 
 	table.names =
 		load_names(binary, image, elf_getscn(image->elf, elf64_getshdr(section)->sh_link));
 	add_table(binary, &table, 0, symbols);
+	if (image == &binary->image || image == binary->debug)
+		binary->symtab = table;
 	return true;
 }
 
@@ -166,6 +168,48 @@ size_t binary_symbols_up_to(struct binary *binary, uint64_t address)
 			high = middle;
 	}
 	return low;
+}
+
+static bool is_variable(const Elf64_Sym *entry)
+{
+	return ELF64_ST_TYPE(entry->st_info) == STT_OBJECT && entry->st_shndx != SHN_UNDEF;
+}
+
+/* False too if several static variables have the name. */
+static bool find_variable(const struct symbol_table *table, const char *wanted, uint64_t *address)
+{
+	size_t found = 0;
+	const char *name;
+	Elf64_Sym entry;
+
+	for (size_t i = 0; (name = symbol_table_get(table, i, &entry)); i++) {
+		if (is_variable(&entry) && strcmp(name, wanted) == 0) {
+			*address = entry.st_value;
+			found++;
+		}
+	}
+	return found == 1;
+}
+
+bool binary_find_variable(struct binary *binary, const char *name, uint64_t *address)
+{
+	size_t count;
+
+	binary_symbols(binary, &count);
+	return find_variable(binary->symtab.entries.size ? &binary->symtab
+							 : dynamic_symbols(binary),
+			     name, address);
+}
+
+const char *exported_variable_at(struct binary *binary, uint64_t address)
+{
+	const char *name;
+	Elf64_Sym entry;
+
+	for (size_t i = 0; (name = symbol_table_get(dynamic_symbols(binary), i, &entry)); i++)
+		if (is_variable(&entry) && address - entry.st_value < entry.st_size)
+			return name;
+	return NULL;
 }
 
 /* The innermost symbol around `address`; of its aliases, the largest. */
