@@ -1,0 +1,136 @@
+/*
+ * Writing a record. There is a ring for each processor, so threads do not contend. The time is
+ * taken before the space is reserved: merging the rings by time then keeps every thread in order,
+ * also one that is preempted in here and moves to another processor.
+ */
+#pragma once
+
+#include <linux/bpf.h>
+
+#include <bpf/bpf_core_read.h>
+#include <bpf/bpf_helpers.h>
+
+#include "records.h"
+
+#pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
+struct upid {
+	int nr;
+	struct pid_namespace *ns;
+};
+
+struct pid {
+	unsigned int level;
+	struct upid numbers[1];
+};
+
+struct task_struct {
+	unsigned int ptrace;
+	int pid, tgid;
+	struct task_struct *group_leader;
+	struct pid *thread_pid;
+	unsigned long sas_ss_sp, sas_ss_size;
+};
+#pragma clang attribute pop
+
+struct ring {
+	__uint(type, BPF_MAP_TYPE_RINGBUF);
+	__uint(max_entries, 4096);
+};
+
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY_OF_MAPS);
+	__uint(max_entries, MAX_RINGS);
+	__type(key, __u32);
+	__array(values, struct ring);
+} rings SEC(".maps");
+
+/* Of enum process_flag, by process id in our namespace. */
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(max_entries, 16384);
+	__type(key, __u32);
+	__type(value, __u32);
+} processes SEC(".maps");
+
+const volatile __u32 ring_mask;
+const volatile __u32 nested_namespace;
+
+/* Our namespace, as spent_locate() finds it. */
+__u32 namespace_level;
+__u64 own_namespace;
+/* The reader is woken when a ring fills past this, and otherwise polls. */
+__u32 wake_bytes;
+__u32 losses[LOSS_SLOTS];
+__u64 lost_records;
+
+static __always_inline struct upid *upid_at(struct pid *pid, __u64 level)
+{
+	return (void *)pid + bpf_core_field_offset(struct pid, numbers) +
+	       level * bpf_core_type_size(struct upid);
+}
+
+/* Not inlined: it needs stack, and each frame must stay small. */
+static __noinline __u32 nested_id(struct task_struct *task)
+{
+	struct pid *pid = BPF_CORE_READ(task, thread_pid);
+	struct upid *upid = upid_at(pid, namespace_level);
+
+	if (BPF_CORE_READ(pid, level) < namespace_level ||
+	    (__u64)BPF_CORE_READ(upid, ns) != own_namespace)
+		return 0;
+	return BPF_CORE_READ(upid, nr);
+}
+
+/* The process id above the thread id. Tasks outside our namespace have 0. */
+static __noinline __u64 ids_of(struct task_struct *task)
+{
+	if (!nested_namespace)
+		return (__u64)BPF_CORE_READ(task, tgid) << 32 | (__u32)BPF_CORE_READ(task, pid);
+	return (__u64)nested_id(BPF_CORE_READ(task, group_leader)) << 32 | nested_id(task);
+}
+
+static __always_inline __u64 current_ids(void)
+{
+	return nested_namespace ? ids_of((void *)bpf_get_current_task())
+				: bpf_get_current_pid_tgid();
+}
+
+static __always_inline __u32 process_flags(__u64 ids)
+{
+	__u32 pid = ids >> 32;
+	__u32 *flags = bpf_map_lookup_elem(&processes, &pid);
+
+	return flags ? *flags : 0;
+}
+
+/* `size` must be a constant. */
+static __always_inline void *record_reserve(__u64 ids, __u8 kind, __u64 size)
+{
+	__u32 index = bpf_get_smp_processor_id() & ring_mask;
+	void *ring = bpf_map_lookup_elem(&rings, &index);
+
+	if (!ring)
+		return NULL;
+	__u64 time = bpf_ktime_get_ns();
+	struct record *record = bpf_ringbuf_reserve(ring, size, 0);
+
+	if (!record) {
+		__sync_fetch_and_add(&losses[ids % LOSS_SLOTS], 1);
+		__sync_fetch_and_add(&lost_records, 1);
+		return NULL;
+	}
+	record->time = time;
+	record->tid = (__u32)ids;
+	record->pid = ids >> 32;
+	record->losses = losses[ids % LOSS_SLOTS];
+	record->kind = kind;
+	record->words = 0;
+	record->wake = bpf_ringbuf_query(ring, BPF_RB_AVAIL_DATA) - wake_bytes <
+		       size + BPF_RINGBUF_HDR_SZ;
+	return record;
+}
+
+static __always_inline void record_submit(struct record *record)
+{
+	bpf_ringbuf_submit(record, record->wake ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP);
+}

@@ -1,0 +1,219 @@
+/* Stamps probe hits and the traced processes' lives into the rings. User space does the rest. */
+#include "fetch.bpf.h"
+#include "ring.bpf.h"
+#include "x86_64.bpf.h"
+
+#define SIGSTOP 19
+
+char LICENSE[] SEC("license") = "Dual MIT/GPL";
+
+static __always_inline void describe_hit(struct record *record, const struct registers *registers,
+					 union cookie cookie)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+
+	record->sp = registers->sp;
+	record->bp = registers->bp;
+	record->flags = (__u16)registers->flags;
+	record->site = cookie.site;
+	record->generation = cookie.generation;
+	record->on_signal_stack = record->sp - task->sas_ss_sp < task->sas_ss_size;
+}
+
+static __always_inline void read_window(struct window_record *window, union cookie cookie)
+{
+	const __u64 *from = (const __u64 *)window->record.sp + cookie.window_at;
+
+	if (!bpf_probe_read_user(window->stack, sizeof(window->stack), from))
+		window->record.words = STACK_WORDS;
+	else if (!bpf_probe_read_user(window->stack, sizeof(window->stack[0]), from))
+		window->record.words = 1;
+}
+
+/* If we are killed, ptrace ends before the links do, and nobody would swallow the signal. */
+static __noinline int hold_thread(__u64 ids)
+{
+	if (process_flags(ids) & PROCESS_HELD && bpf_get_current_task_btf()->ptrace)
+		bpf_send_signal_thread(SIGSTOP);
+	return 0;
+}
+
+static __always_inline int on_hit(struct registers *registers)
+{
+	union cookie cookie = { .value = bpf_get_attach_cookie(registers) };
+	__u64 ids = current_ids();
+
+	if (cookie.window) {
+		struct window_record *window = record_reserve(ids, RECORD_WINDOW, sizeof(*window));
+
+		if (window) {
+			describe_hit(&window->record, registers, cookie);
+			read_window(window, cookie);
+			record_submit(&window->record);
+		}
+	} else {
+		struct record *record = record_reserve(ids, RECORD_HIT, sizeof(*record));
+
+		if (record) {
+			describe_hit(record, registers, cookie);
+			record->wake |= cookie.hold;
+			record_submit(record);
+		}
+	}
+	if (cookie.hold)
+		hold_thread(ids);
+	return 0;
+}
+
+static __noinline struct fetch_record *reserve_fetch(struct registers *registers, __u32 has_text)
+{
+	union cookie cookie = { .value = bpf_get_attach_cookie(registers) };
+	struct fetch_record *record;
+
+	/* A string may start anywhere in the first half of `text`. */
+	if (has_text)
+		record = record_reserve(current_ids(), RECORD_FETCH,
+					sizeof(*record) + 2UL * TEXT_BYTES);
+	else
+		record = record_reserve(current_ids(), RECORD_FETCH, sizeof(*record));
+	if (!record)
+		return NULL;
+	describe_hit(&record->window.record, registers, cookie);
+	if (cookie.window)
+		read_window(&record->window, cookie);
+	record->valid = 0;
+	record->text_used = 0;
+	return record;
+}
+
+static __always_inline int on_fetch(struct registers *registers)
+{
+	union cookie cookie = { .value = bpf_get_attach_cookie(registers) };
+	__u32 index = cookie.fetch_list;
+	const struct fetch_list *list = bpf_map_lookup_elem(&fetch_lists, &index);
+	struct fetching fetching = { .registers = registers, .list = list };
+
+	if (!list)
+		return 0;
+	__u32 has_text = list->has_text;
+
+	bpf_loop(list->count, touch_one, &fetching, 0);
+	struct fetch_record *record = reserve_fetch(registers, has_text);
+
+	if (!record)
+		return 0;
+	fetching.record = record;
+	bpf_loop(list->count, read_one, &fetching, 0);
+	if (has_text)
+		bpf_loop(list->count, read_text, &fetching, 0);
+	record_submit(&record->window.record);
+	return 0;
+}
+
+/* A program is tied at load to one way of attaching, so each comes twice. */
+SEC("uprobe")
+int spent_hit(struct registers *registers)
+{
+	return on_hit(registers);
+}
+
+SEC("uprobe")
+int spent_hit_perf(struct registers *registers)
+{
+	return on_hit(registers);
+}
+
+SEC("uprobe.s")
+int spent_fetch(struct registers *registers)
+{
+	return on_fetch(registers);
+}
+
+SEC("uprobe.s")
+int spent_fetch_perf(struct registers *registers)
+{
+	return on_fetch(registers);
+}
+
+static __always_inline void announce(__u64 ids, __u8 kind, __u32 subject)
+{
+	struct record *record = record_reserve(ids, kind, sizeof(*record));
+
+	if (!record)
+		return;
+	record->site = subject;
+	record->wake = 1;
+	record_submit(record);
+}
+
+static __always_inline void announce_name(__u64 ids, __u8 kind, const char *name)
+{
+	if (!process_flags(ids))
+		return;
+	struct name_record *named = record_reserve(ids, kind, sizeof(*named));
+
+	if (!named)
+		return;
+	if (name)
+		bpf_probe_read_kernel_str(named->name, sizeof(named->name), name);
+	else
+		bpf_get_current_comm(named->name, sizeof(named->name));
+	record_submit(&named->record);
+}
+
+SEC("raw_tp/sched_process_fork")
+int spent_fork(struct bpf_raw_tracepoint_args *context)
+{
+	__u64 ids = current_ids();
+	__u32 flags = process_flags(ids);
+
+	if (!flags)
+		return 0;
+	__u32 child = ids_of((void *)context->args[1]) >> 32;
+
+	if (child == ids >> 32)
+		return 0;
+	if (flags & PROCESS_FOLLOWED)
+		bpf_map_update_elem(&processes, &child, &flags, BPF_ANY);
+	announce(ids, RECORD_FORK, child);
+	return 0;
+}
+
+SEC("raw_tp/sched_process_exec")
+int spent_exec(struct bpf_raw_tracepoint_args *context)
+{
+	__u64 ids = current_ids();
+
+	if (process_flags(ids))
+		announce(ids, RECORD_EXEC, 0);
+	return 0;
+}
+
+SEC("raw_tp/sched_process_exit")
+int spent_exit(struct bpf_raw_tracepoint_args *context)
+{
+	announce_name(current_ids(), RECORD_EXIT, NULL);
+	return 0;
+}
+
+SEC("raw_tp/task_rename")
+int spent_rename(struct bpf_raw_tracepoint_args *context)
+{
+	announce_name(ids_of((void *)context->args[0]), RECORD_RENAME,
+		      (const char *)context->args[1]);
+	return 0;
+}
+
+/* Run once by the tracer itself, to learn its own namespace. */
+SEC("raw_tp")
+int spent_locate(void *context)
+{
+	struct task_struct *task = (void *)bpf_get_current_task();
+	struct pid *pid = BPF_CORE_READ(task, thread_pid);
+
+	namespace_level = BPF_CORE_READ(pid, level);
+	struct upid *upid = upid_at(pid, namespace_level);
+
+	own_namespace = (__u64)BPF_CORE_READ(upid, ns);
+	return 0;
+}
