@@ -4,6 +4,7 @@
 #include <linux/types.h>
 
 #define MAX_RINGS 16
+#define MAX_SITES (1U << 24)
 #define LOSS_SLOTS 4096
 #define STACK_WORDS 16
 #define MAX_FETCHES 12
@@ -63,7 +64,7 @@ struct name_record {
 struct fetch_record {
 	struct window_record window;
 	__u64 values[MAX_FETCHES]; /* for a string, its offset in `text` << 16 | its length */
-	__u32 valid; /* a bit for each value */
+	__u32 valid;		   /* a bit for each value */
 	__u32 text_used;
 	char text[];
 };

@@ -38,7 +38,8 @@ static __noinline int hold_thread(__u64 ids)
 	return 0;
 }
 
-static __always_inline int on_hit(struct registers *registers)
+SEC("uprobe")
+int spent_hit(struct registers *registers)
 {
 	union cookie cookie = { .value = bpf_get_attach_cookie(registers) };
 	__u64 ids = current_ids();
@@ -86,7 +87,8 @@ static __noinline struct fetch_record *reserve_fetch(struct registers *registers
 	return record;
 }
 
-static __always_inline int on_fetch(struct registers *registers)
+SEC("uprobe.s")
+int spent_fetch(struct registers *registers)
 {
 	union cookie cookie = { .value = bpf_get_attach_cookie(registers) };
 	__u32 index = cookie.fetch_list;
@@ -108,31 +110,6 @@ static __always_inline int on_fetch(struct registers *registers)
 		bpf_loop(list->count, read_text, &fetching, 0);
 	record_submit(&record->window.record);
 	return 0;
-}
-
-/* A program is tied at load to one way of attaching, so each comes twice. */
-SEC("uprobe")
-int spent_hit(struct registers *registers)
-{
-	return on_hit(registers);
-}
-
-SEC("uprobe")
-int spent_hit_perf(struct registers *registers)
-{
-	return on_hit(registers);
-}
-
-SEC("uprobe.s")
-int spent_fetch(struct registers *registers)
-{
-	return on_fetch(registers);
-}
-
-SEC("uprobe.s")
-int spent_fetch_perf(struct registers *registers)
-{
-	return on_fetch(registers);
 }
 
 static __always_inline void announce(__u64 ids, __u8 kind, __u32 subject)

@@ -13,7 +13,10 @@
 #define FIRST_PID_NAMESPACE 0xEFFFFFFCU
 
 struct programs {
+	/* The maps, the tracepoints, and the plain probe for this kernel's way of attaching. */
 	struct trace_bpf *bpf;
+	/* The other probes, by [fetches][perf], loaded on first use: each takes milliseconds. */
+	struct trace_bpf *variants[2][2];
 	struct rings rings;
 	bool links;
 };
@@ -25,17 +28,57 @@ static bool in_nested_namespace(void)
 	return stat("/proc/self/ns/pid", &status) == 0 && status.st_ino != FIRST_PID_NAMESPACE;
 }
 
-static void configure(struct programs *programs)
+static struct bpf_program *probe_of(const struct trace_bpf *bpf, bool fetches)
 {
-	struct trace_bpf *bpf = programs->bpf;
+	return fetches ? bpf->progs.spent_fetch : bpf->progs.spent_hit;
+}
 
+/* A probe is tied at load to one way of attaching. */
+static struct trace_bpf *open_variant(const struct programs *programs, bool fetches, bool perf)
+{
+	struct trace_bpf *bpf = trace_bpf__open();
+
+	if (!bpf)
+		return NULL;
 	bpf->rodata->ring_mask = programs->rings.count - 1;
 	bpf->rodata->nested_namespace = in_nested_namespace();
-	bpf_program__set_expected_attach_type(bpf->progs.spent_hit, LINK_ATTACH_TYPE);
-	bpf_program__set_expected_attach_type(bpf->progs.spent_fetch, LINK_ATTACH_TYPE);
-	bpf_program__set_autoload(bpf->progs.spent_hit, programs->links);
-	bpf_program__set_autoload(bpf->progs.spent_fetch, programs->links);
 	bpf_program__set_autoload(bpf->progs.spent_locate, bpf->rodata->nested_namespace);
+	bpf_program__set_autoload(probe_of(bpf, !fetches), false);
+	if (!perf)
+		bpf_program__set_expected_attach_type(probe_of(bpf, fetches), LINK_ATTACH_TYPE);
+	return bpf;
+}
+
+static struct trace_bpf *load_variant(const struct programs *programs, bool fetches, bool perf)
+{
+	struct trace_bpf *bpf = open_variant(programs, fetches, perf);
+	struct bpf_program *program;
+	struct bpf_map *map;
+
+	if (!bpf)
+		return NULL;
+	bpf_object__for_each_program(program, bpf->obj)
+		bpf_program__set_autoload(program, program == probe_of(bpf, fetches));
+	bpf_object__for_each_map(map, bpf->obj)
+		if (map != bpf->maps.rodata)
+			bpf_map__reuse_fd(map, bpf_object__find_map_fd_by_name(programs->bpf->obj,
+									       bpf_map__name(map)));
+	if (!trace_bpf__load(bpf))
+		return bpf;
+	trace_bpf__destroy(bpf);
+	return NULL;
+}
+
+/* The descriptor of a probe's program, or -1. */
+static int probe_fd(struct programs *programs, bool fetches, bool perf)
+{
+	struct trace_bpf **variant = &programs->variants[fetches][perf];
+
+	if (!fetches && perf != programs->links)
+		return bpf_program__fd(programs->bpf->progs.spent_hit);
+	if (!*variant)
+		*variant = load_variant(programs, fetches, perf);
+	return *variant ? bpf_program__fd(probe_of(*variant, fetches)) : -1;
 }
 
 /* One batch, since each update of a map of maps waits for a grace period. */
@@ -48,7 +91,8 @@ static bool install_rings(struct programs *programs)
 		keys[i] = i;
 		fds[i] = programs->rings.ring[i].fd;
 	}
-	return !bpf_map_update_batch(bpf_map__fd(programs->bpf->maps.rings), keys, fds, &count, NULL);
+	return !bpf_map_update_batch(bpf_map__fd(programs->bpf->maps.rings), keys, fds, &count,
+				     NULL);
 }
 
 static bool locate_namespace(struct programs *programs)
@@ -56,7 +100,8 @@ static bool locate_namespace(struct programs *programs)
 	LIBBPF_OPTS(bpf_test_run_opts, options);
 
 	return !programs->bpf->rodata->nested_namespace ||
-	       !bpf_prog_test_run_opts(bpf_program__fd(programs->bpf->progs.spent_locate), &options);
+	       !bpf_prog_test_run_opts(bpf_program__fd(programs->bpf->progs.spent_locate),
+				       &options);
 }
 
 G_GNUC_PRINTF(2, 0)
@@ -79,9 +124,7 @@ struct programs *programs_load(const struct programs_options *options, GError **
 		programs_destroy(programs);
 		return NULL;
 	}
-	programs->bpf = trace_bpf__open();
-	if (programs->bpf)
-		configure(programs);
+	programs->bpf = open_variant(programs, false, !programs->links);
 	if (!programs->bpf || trace_bpf__load(programs->bpf) || !install_rings(programs) ||
 	    !locate_namespace(programs)) {
 		g_set_error(error, SPENT_ERROR, ERROR_SYSTEM,
@@ -97,6 +140,8 @@ struct programs *programs_load(const struct programs_options *options, GError **
 
 void programs_destroy(struct programs *programs)
 {
+	for (int i = 0; i < 4; i++)
+		trace_bpf__destroy(programs->variants[i / 2][i % 2]);
 	trace_bpf__destroy(programs->bpf);
 	rings_deinit(&programs->rings);
 	g_free(programs);
@@ -151,17 +196,16 @@ uint32_t programs_losses_of(const struct programs *programs, uint32_t tid)
 
 int programs_attach(struct programs *programs, const struct attachment *attachment)
 {
-	const struct trace_bpf *bpf = programs->bpf;
+	int program = probe_fd(programs, attachment->fetches, attachment->perf_tid);
 	char path[32];
 
+	if (program < 0) {
+		errno = ENOPKG;
+		return -1;
+	}
 	/* Probes belong to an inode, and only the descriptor is sure to name the one we read. */
 	g_snprintf(path, sizeof(path), "/proc/self/fd/%d", attachment->file);
 	if (attachment->perf_tid)
-		return link_create_perf(bpf_program__fd(attachment->fetches
-								? bpf->progs.spent_fetch_perf
-								: bpf->progs.spent_hit_perf),
-					path, attachment->perf_tid, &attachment->sites);
-	return link_create(bpf_program__fd(attachment->fetches ? bpf->progs.spent_fetch
-							       : bpf->progs.spent_hit),
-			   path, attachment->pid, &attachment->sites);
+		return link_create_perf(program, path, attachment->perf_tid, &attachment->sites);
+	return link_create(program, path, attachment->pid, &attachment->sites);
 }

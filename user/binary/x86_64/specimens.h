@@ -1,0 +1,6 @@
+/* Functions of our own that begin with each kind of instruction, for measuring a probe's price. */
+#pragma once
+
+void specimen_emulated(void);
+void specimen_stepped(void);
+void specimen_long_nop(void);

@@ -1,0 +1,120 @@
+#include "plan/functions.h"
+
+#include "plan/planner.h"
+
+static void free_analysis(gpointer data)
+{
+	struct analysis *analysis = data;
+
+	if (analysis)
+		code_function_deinit(&analysis->code);
+	g_free(analysis);
+}
+
+static bool all_brief(const GPtrArray *analyses)
+{
+	for (guint i = 0; i < analyses->len; i++)
+		if (!((const struct analysis *)analyses->pdata[i])->code.brief)
+			return false;
+	return true;
+}
+
+/* Whether some entry is also the only exit, which would time every call as nothing. */
+static bool collapses(const GPtrArray *analyses)
+{
+	for (guint i = 0; i < analyses->len; i++) {
+		const struct code_function *code = &((struct analysis *)analyses->pdata[i])->code;
+		bool same = code->exits->len > 0;
+
+		for (guint j = 0; j < code->exits->len; j++)
+			same &= g_array_index(code->exits, struct code_site, j).address ==
+				code->entry.address;
+		if (same)
+			return true;
+	}
+	return false;
+}
+
+static bool any_late(const GPtrArray *analyses)
+{
+	for (guint i = 0; i < analyses->len; i++)
+		if (((const struct analysis *)analyses->pdata[i])->code.late)
+			return true;
+	return false;
+}
+
+/* V8 copies its builtins to other memory, where the kernel would not know our breakpoints. */
+static const char *refusal_of(const struct choice *choice)
+{
+	if (!choice->refusal && g_str_has_prefix(choice->region.name, "Builtins_"))
+		return "V8 may copy its builtins, and a probe would go with them";
+	for (guint i = 0; !choice->refusal && choice->symbols && i < choice->symbols->len; i++)
+		if (((const struct symbol *)choice->symbols->pdata[i])->flags & SYMBOL_GO_ASSEMBLY)
+			return "it is Go assembly, which does not say what goroutine it runs in";
+	return choice->refusal;
+}
+
+static GPtrArray *analyse_choice(struct planner *planner, const struct choice *choice)
+{
+	const char *refusal = refusal_of(choice);
+	GPtrArray *analyses = refusal ? NULL
+				      : planner_entries(planner, choice->entries,
+							plan_placement(planner->plan), &refusal);
+
+	if (analyses && choice->named && collapses(analyses)) {
+		g_ptr_array_unref(analyses);
+		analyses = planner_entries(planner, choice->entries, PLACE_EXACT, &refusal);
+	}
+	if (!analyses)
+		plan_skip(planner->plan, planner->module, choice->region.name, refusal);
+	return analyses;
+}
+
+static struct unit *open_choice(struct planner *planner, const struct choice *choice,
+				const GPtrArray *analyses)
+{
+	struct unit *unit = plan_add_unit(planner->plan, UNIT_FUNCTION, planner->module);
+	bool counted = any_late(analyses) || (!choice->named && all_brief(analyses) &&
+					      !planner->plan->options.exact_sites);
+
+	region_copy(&unit->region, &choice->region);
+	unit->region.counted_only = counted;
+	unit->entries = g_array_ref(choice->entries);
+	unit->symbols = choice->symbols ? g_ptr_array_ref(choice->symbols) : NULL;
+	planner_open(planner, unit, choice->entries, analyses,
+		     (struct role){ .kind = counted ? ROLE_COUNT : ROLE_ENTER });
+	for (guint i = 0; i < analyses->len; i++)
+		((struct analysis *)analyses->pdata[i])->unit = unit;
+	return unit;
+}
+
+void plan_functions(struct plan *plan, struct module *module, const GPtrArray *choices,
+		    const GPtrArray *taps, GPtrArray *units)
+{
+	g_autoptr(GHashTable) cheap = g_hash_table_new_full(NULL, NULL, NULL, free_analysis);
+	g_autoptr(GHashTable) exact = g_hash_table_new_full(NULL, NULL, NULL, free_analysis);
+	g_autoptr(GPtrArray) timed =
+		g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
+	struct planner planner = {
+		plan, module, { [PLACE_CHEAP] = cheap, [PLACE_EXACT] = exact }, 0
+	};
+
+	for (guint i = 0; i < choices->len; i++) {
+		g_autoptr(GPtrArray) analyses = analyse_choice(&planner, choices->pdata[i]);
+		struct unit *unit =
+			analyses ? open_choice(&planner, choices->pdata[i], analyses) : NULL;
+
+		if (unit && !unit->region.counted_only)
+			g_ptr_array_add(timed, g_steal_pointer(&analyses));
+		if (units)
+			g_ptr_array_add(units, unit);
+	}
+	for (guint i = 0; i < timed->len; i++) {
+		const GPtrArray *analyses = timed->pdata[i];
+
+		planner_close(&planner, ((const struct analysis *)analyses->pdata[0])->unit,
+			      analyses);
+	}
+	for (guint i = 0; taps && i < taps->len; i++)
+		planner_add_tap(&planner, taps->pdata[i]);
+}
