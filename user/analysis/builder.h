@@ -5,6 +5,7 @@
 #pragma once
 
 #include "analysis/profile.h"
+#include "analysis/stack.h"
 #include "model/open_calls.h"
 
 /* Reaching one of these sets a bit in profile.limits. */
@@ -13,16 +14,8 @@
 #define MAX_IDLE_STACKS 131072 /* fibers, goroutines, keyed spans; the oldest is unmeasured */
 #define MAX_TREE_NODES 500000  /* the time of further paths stays with their callers */
 #define MAX_DEPTH 1000000      /* deeper calls are unmeasured */
-#define MAX_NOTES 100000
 
 struct builder;
-
-enum ending {
-	ENDED_RETURNED,
-	ENDED_UNWOUND,
-	ENDED_OPEN,	  /* its thread or the run ended first */
-	ENDED_UNMEASURED, /* `end_ns` is only when that became known */
-};
 
 /* A timed call or span. Its times are not clipped to the window. */
 struct call {

@@ -6,6 +6,7 @@
 
 #include <glib.h>
 
+#include "analysis/id_map.h"
 #include "analysis/tally.h"
 #include "model/sink.h"
 
@@ -60,6 +61,12 @@ enum limit {
 	LIMIT_NOTES = 1 << 4,
 };
 #define LIMIT_KINDS 5
+#define MAX_NOTES 100000
+
+/* By bit number: a word for scripts, and a sentence for people. */
+extern const struct limit_text {
+	const char *name, *meaning;
+} limit_texts[LIMIT_KINDS];
 
 struct profile {
 	struct run run;
@@ -104,6 +111,8 @@ bool row_is_mostly_probe_cost(const struct row *row);
 /* What it ranks by: estimated exclusive time, less the part that was blocked where that is known.
  */
 uint64_t row_weight(const struct row *row);
+/* What its spreads are of: inclusive time, or the count where it has no times. */
+int64_t row_amount(const struct row *row);
 /* The name and, if there is one, the key: "query [SELECT 1]". The caller frees it. */
 char *region_label(const struct region *region);
 
@@ -123,9 +132,18 @@ void profile_sort(struct profile *profile, enum sort_key key);
 
 /* For those who make profiles. Strings are copied; what is returned moves with the next add. */
 char *profile_string(struct profile *profile, const char *text);
+void profile_set_run(struct profile *profile, const struct run *run);
 void profile_set_region(struct profile *profile, uint32_t id, const struct region *region);
 void profile_add_note(struct profile *profile, const struct note *note);
 struct part *profile_add_part(struct profile *profile, GArray *parts, const struct part *names);
 struct row *profile_add_row(struct profile *profile, struct tables *tables, uint32_t region_id);
 /* Sets the net times, percentiles and estimates of an exact row from its tally. */
 void row_derive(struct row *row);
+/* Adds the row if it is new. `index` starts empty, and belongs with `tables`. */
+struct row *profile_find_row(struct profile *profile, struct tables *tables, struct id_map *index,
+			     uint32_t region_id);
+/* Sets the nodes' inclusive times from their exclusive ones. */
+void profile_sum_tree(struct profile *profile);
+/* Visits every array of rows: merged, of threads and of processes. */
+void profile_each_table(struct profile *profile, void (*visit)(GArray *rows, void *data),
+			void *data);

@@ -31,6 +31,12 @@ static inline uint64_t less(uint64_t a, uint64_t b)
 	return a > b ? a - b : 0;
 }
 
+/* The nearest whole number that a uint64_t holds; estimates can lie outside on either side. */
+static inline uint64_t whole(long double number)
+{
+	return number >= 0x1p63L ? INT64_MAX : number > 0 ? (uint64_t)(number + 0.5L) : 0;
+}
+
 static inline uint64_t times_net(struct times times)
 {
 	return less(times.wall_ns, times.cost_ns);

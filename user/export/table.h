@@ -14,3 +14,11 @@ struct table_options {
 
 /* The heading, the tables in the profile's order, and a note on all that is not exact. */
 void table_write(FILE *out, const struct profile *profile, const struct table_options *options);
+
+/* Its parts, for views that put something else between the heading and the remarks. */
+void table_write_heading(FILE *out, const struct profile *profile,
+			 const struct table_options *options);
+void table_write_tree(FILE *out, const struct profile *profile,
+		      const struct table_options *options);
+void table_write_remarks(FILE *out, const struct profile *profile,
+			 const struct table_options *options);

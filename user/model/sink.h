@@ -28,6 +28,7 @@ struct run {
 	const char *target;  /* for a heading: "redis-server (pid 812)" */
 	double max_overhead; /* 0 with no budget */
 	bool cpu_time;	     /* EVENT_CPU is collected */
+	bool scoped; /* only regions with `scope`, and calls inside them, count */
 };
 
 struct thread_info {

@@ -31,3 +31,9 @@ struct replay_options {
 /* May be called again. A file that was cut short succeeds, with no final progress. */
 bool reader_replay(struct reader *reader, const struct replay_options *options, struct sink *sink,
 		   GError **error);
+
+/*
+ * After a replay: the JSON summary of the whole run, if the recording has the events of slow calls
+ * only; else NULL.
+ */
+const char *reader_tables(const struct reader *reader);

@@ -15,7 +15,7 @@ struct writer *writer_create(const char *path, GError **error);
 struct sink *writer_sink(struct writer *writer);
 /* False once a write has failed, as on a full disk: end the run then. */
 bool writer_check(const struct writer *writer, GError **error);
-/* After a run that succeeded. On failure, the error says where the partial recording is. */
+/* After a run that succeeded. On failure, what was written is at writer_path(). */
 bool writer_finish(struct writer *writer, GError **error);
 
 /* Where the recording is now, and its size. */
