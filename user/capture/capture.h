@@ -9,6 +9,7 @@
 
 struct capture;
 struct launch;
+struct tap_client;
 
 /* Borrowed until capture_destroy(). Lists of strings end with NULL, and may be NULL. */
 struct capture_options {
@@ -23,6 +24,10 @@ struct capture_options {
 	char *const *exclude;
 	/* Selectors whose regions are never sampled: the run fails if the budget is too small. */
 	char *const *never_sampled;
+	/* May be NULL. With no `include`, it alone chooses, unless `executable_functions` is set.
+	 */
+	const struct tap_client *taps;
+	bool executable_functions;
 
 	double max_overhead; /* a share of one thread; 0 for no budget */
 	size_t buffer_size;  /* of each ring; 0 for the default */

@@ -183,6 +183,12 @@ int plan_fetches(struct plan *plan, struct site *site, const struct fetch *fetch
 	return (int)first;
 }
 
+void plan_describe_source(const struct module *module, struct region *region)
+{
+	binary_source(module->binary, region->address, &region->file, &region->line);
+	region->inlined = binary_has_inlined_copies(module->binary, region->address);
+}
+
 void plan_skip(const struct plan *plan, const struct module *module, const char *name,
 	       const char *reason)
 {

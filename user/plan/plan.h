@@ -135,6 +135,9 @@ bool plan_window(struct plan *plan, struct site *site, struct frame_rule frame);
 /* Adds to what the site reads, and returns the first one's place, or -1 if they do not fit. */
 int plan_fetches(struct plan *plan, struct site *site, const struct fetch *fetches, unsigned count);
 
+/* Sets the file, line and `inlined` of a function's region. This reads debug information. */
+void plan_describe_source(const struct module *module, struct region *region);
+
 void plan_skip(const struct plan *plan, const struct module *module, const char *name,
 	       const char *reason);
 

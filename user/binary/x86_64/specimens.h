@@ -4,3 +4,4 @@
 void specimen_emulated(void);
 void specimen_stepped(void);
 void specimen_long_nop(void);
+void specimen_marker(void); /* the 10-byte nop, which older kernels refuse */

@@ -1,0 +1,331 @@
+#include "capture/armory.h"
+
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "capture/images.h"
+#include "capture/linking.h"
+#include "capture/units.h"
+
+/* Relinking a batch takes about 10 us a site, and each costs a descriptor in each process. */
+#define BATCH_SITES 512
+#define SMALL_BATCH 32
+#define MAX_SMALL_BATCHES 96
+#define FEW_DESCRIPTORS 4096
+#define FIRST_REVIEW 16
+
+struct batch {
+	struct module *module;
+	GPtrArray *sites;
+	GArray *links; /* struct link */
+	bool stale;
+};
+
+struct armory {
+	struct capture *capture;
+	GPtrArray *batches;
+	GPtrArray *changed; /* sites */
+	guint batch_sites, max_small_batches;
+	uint16_t fetch_lists;
+	GHashTable *fetch_ids; /* by GBytes */
+};
+
+struct armory *armory_create(struct capture *capture)
+{
+	struct armory *armory = g_new0(struct armory, 1);
+	struct rlimit limit;
+
+	getrlimit(RLIMIT_NOFILE, &limit);
+	limit.rlim_cur = limit.rlim_max;
+	setrlimit(RLIMIT_NOFILE, &limit);
+	armory->capture = capture;
+	armory->batches = g_ptr_array_new();
+	armory->changed = g_ptr_array_new();
+	armory->fetch_ids = g_hash_table_new_full(g_bytes_hash, g_bytes_equal,
+						  (GDestroyNotify)g_bytes_unref, NULL);
+	armory->batch_sites = limit.rlim_cur < FEW_DESCRIPTORS ? G_MAXUINT : BATCH_SITES;
+	armory->max_small_batches = (guint)MIN(limit.rlim_cur / 16, MAX_SMALL_BATCHES);
+	if (!programs_have_links(capture->programs)) {
+		armory->batch_sites = 1;
+		armory->max_small_batches = G_MAXUINT;
+	}
+	return armory;
+}
+
+static void free_batch(struct armory *armory, struct batch *batch)
+{
+	links_close(armory->capture, batch->links, NULL);
+	g_array_unref(batch->links);
+	g_ptr_array_unref(batch->sites);
+	g_free(batch);
+}
+
+void armory_disarm(struct armory *armory)
+{
+	for (guint i = 0; i < armory->batches->len; i++)
+		free_batch(armory, armory->batches->pdata[i]);
+	g_ptr_array_set_size(armory->batches, 0);
+}
+
+void armory_destroy(struct armory *armory)
+{
+	const GPtrArray *sites = armory->capture->plan.sites;
+
+	armory_disarm(armory);
+	for (guint i = 0; i < sites->len; i++) {
+		struct site *site = sites->pdata[i];
+
+		if (site->live)
+			g_ptr_array_unref(site->live->holders);
+		g_clear_pointer(&site->live, g_free);
+	}
+	g_ptr_array_unref(armory->batches);
+	g_ptr_array_unref(armory->changed);
+	g_hash_table_unref(armory->fetch_ids);
+	g_free(armory);
+}
+
+/* Sites that read the same values share one list in the kernel. 0 if there is no room. */
+static uint16_t fetch_list_id(struct armory *armory, const struct fetch_list *list)
+{
+	g_autoptr(GBytes) key = g_bytes_new_static(list, sizeof(*list));
+	uint16_t id = (uint16_t)GPOINTER_TO_UINT(g_hash_table_lookup(armory->fetch_ids, key));
+
+	if (id || armory->fetch_lists + 1 == MAX_FETCH_LISTS)
+		return id;
+	id = ++armory->fetch_lists;
+	programs_set_fetch_list(armory->capture->programs, id, list);
+	g_hash_table_insert(armory->fetch_ids, g_steal_pointer(&key), GUINT_TO_POINTER(id));
+	return id;
+}
+
+static void note_change(struct armory *armory, struct site *site)
+{
+	if (!site->live->changed)
+		g_ptr_array_add(armory->changed, site);
+	site->live->changed = true;
+}
+
+void armory_hold(struct armory *armory, struct site *site, struct unit *unit, bool steady)
+{
+	if (!site->live) {
+		site->live = g_new0(struct site_live, 1);
+		site->live->armed_at = NEVER;
+		site->live->review_at = FIRST_REVIEW;
+		site->live->holders = g_ptr_array_sized_new(1);
+		if (site->fetches) {
+			site->live->fetch_list = fetch_list_id(armory, site->fetches);
+			site->refused |= !site->live->fetch_list;
+		}
+	}
+	g_ptr_array_add(site->live->holders, unit);
+	site->live->steady += steady;
+	note_change(armory, site);
+}
+
+void armory_release(struct armory *armory, struct site *site, struct unit *unit, bool steady)
+{
+	g_ptr_array_remove_fast(site->live->holders, unit);
+	site->live->steady -= steady;
+	note_change(armory, site);
+}
+
+static bool begins_calls(const struct site *site)
+{
+	for (unsigned i = 0; i < site->role_count; i++)
+		if (site->roles[i].kind != ROLE_RESUME && site->roles[i].kind != ROLE_RETURN)
+			return true;
+	return false;
+}
+
+/* Sites of one class can share a link, and tend to be disarmed together. */
+static uint64_t class_of(const struct site *site)
+{
+	bool stays = begins_calls(site) || (site->roles[0].kind == ROLE_RESUME && !site->stepped);
+
+	return (uint64_t)site->module->id << 4 | (site->fetches != NULL) << 3 |
+	       (site->live->steady > 0) << 2 | begins_calls(site) << 1 | stays;
+}
+
+static int compare_sites(const void *left, const void *right)
+{
+	const struct site *a = *(struct site *const *)left, *b = *(struct site *const *)right;
+	uint64_t first = class_of(a), second = class_of(b);
+
+	if (first == second)
+		return (a->address > b->address) - (a->address < b->address);
+	return first > second ? 1 : -1;
+}
+
+/* A site that the kernel refuses is taken out, so that it does not stop the others. */
+static void link_batch(struct armory *armory, struct batch *batch, struct process *process)
+{
+	struct capture *capture = armory->capture;
+
+	if (links_open(capture, process, batch->sites, batch->links))
+		return;
+	for (guint i = batch->sites->len; i-- > 0;) {
+		struct site *site = batch->sites->pdata[i];
+
+		if (!site->refused)
+			continue;
+		g_ptr_array_remove_index(batch->sites, i);
+		site->live->batch = NULL;
+		note_change(armory, site);
+	}
+	links_open(capture, process, batch->sites, batch->links);
+}
+
+static void add_batch(struct armory *armory, struct site **sites, guint count)
+{
+	struct capture *capture = armory->capture;
+	struct batch *batch = g_new0(struct batch, 1);
+	g_autoptr(GList) processes = g_hash_table_get_values(capture->processes);
+
+	batch->module = sites[0]->module;
+	batch->sites = g_ptr_array_sized_new(count);
+	batch->links = g_array_new(FALSE, FALSE, sizeof(struct link));
+	for (guint i = 0; i < count; i++) {
+		g_ptr_array_add(batch->sites, sites[i]);
+		sites[i]->live->batch = batch;
+	}
+	g_ptr_array_add(armory->batches, batch);
+	for (const GList *item = processes; item; item = item->next)
+		if (image_of(item->data, batch->module))
+			link_batch(armory, batch, item->data);
+	uint64_t now = engine_now(capture);
+
+	for (guint i = 0; i < count; i++)
+		if (sites[i]->live->batch)
+			sites[i]->live->armed_at = MIN(sites[i]->live->armed_at, now);
+}
+
+static void add_batches(struct armory *armory, GPtrArray *sites)
+{
+	struct site **all = (struct site **)sites->pdata;
+
+	g_ptr_array_sort(sites, compare_sites);
+	for (guint first = 0, end; first < sites->len && !engine_stopped(armory->capture);
+	     first = end) {
+		for (end = first + 1; end < sites->len && end - first < armory->batch_sites; end++)
+			if (class_of(all[end]) != class_of(all[first]))
+				break;
+		add_batch(armory, all + first, end - first);
+		/* Each probe briefly blocks every fork on the host; this lets them through. */
+		if (end < sites->len && end - first > SMALL_BATCH)
+			engine_drain(armory->capture);
+	}
+}
+
+/* Appends the sites that are newly wanted, and marks the batches that have an unwanted one. */
+static size_t take_changes(struct armory *armory, GPtrArray *wanted)
+{
+	size_t removed = 0;
+
+	while (armory->changed->len) {
+		struct site *site =
+			g_ptr_array_steal_index(armory->changed, armory->changed->len - 1);
+		struct site_live *live = site->live;
+
+		live->changed = false;
+		if (site->refused && live->holders->len) {
+			live->armed_at = NEVER;
+			units_site_refused(armory->capture, site);
+		}
+		if (live->holders->len && !site->refused) {
+			if (!live->batch)
+				g_ptr_array_add(wanted, site);
+		} else if (live->batch) {
+			live->batch->stale = true;
+			live->batch = NULL;
+			live->armed_at = NEVER;
+			removed++;
+		}
+	}
+	return removed;
+}
+
+static void merge_small_batches(struct armory *armory)
+{
+	guint small = 0;
+
+	for (guint i = 0; i < armory->batches->len; i++)
+		small += ((struct batch *)armory->batches->pdata[i])->sites->len < SMALL_BATCH;
+	if (small <= armory->max_small_batches ||
+	    small - armory->max_small_batches <= 2 * armory->capture->plan.modules->len)
+		return;
+	for (guint i = 0; i < armory->batches->len; i++) {
+		struct batch *batch = armory->batches->pdata[i];
+
+		batch->stale |= batch->sites->len < SMALL_BATCH;
+	}
+}
+
+/* Moves the stale batches to `stale`, and their sites that are still wanted to `kept`. */
+static void take_stale(struct armory *armory, GPtrArray *stale, GPtrArray *kept)
+{
+	for (guint i = armory->batches->len; i-- > 0;) {
+		struct batch *batch = armory->batches->pdata[i];
+
+		if (!batch->stale)
+			continue;
+		g_ptr_array_add(stale, g_ptr_array_steal_index_fast(armory->batches, i));
+		for (guint j = 0; j < batch->sites->len; j++)
+			if (((struct site *)batch->sites->pdata[j])->live->batch == batch)
+				g_ptr_array_add(kept, batch->sites->pdata[j]);
+	}
+}
+
+size_t armory_commit(struct armory *armory)
+{
+	if (!armory->changed->len)
+		return 0;
+	g_autoptr(GPtrArray) wanted = g_ptr_array_new();
+	g_autoptr(GPtrArray) kept = g_ptr_array_new();
+	g_autoptr(GPtrArray) stale = g_ptr_array_new();
+	size_t removed = take_changes(armory, wanted);
+
+	merge_small_batches(armory);
+	take_stale(armory, stale, kept);
+	add_batches(armory, wanted);
+	add_batches(armory, kept);
+	for (guint i = 0; i < stale->len; i++)
+		free_batch(armory, stale->pdata[i]);
+	return removed + wanted->len;
+}
+
+void armory_add_image(struct armory *armory, struct process *process, struct module *module)
+{
+	for (guint i = 0; i < armory->batches->len && !engine_stopped(armory->capture); i++) {
+		struct batch *batch = armory->batches->pdata[i];
+
+		if (batch->module != module)
+			continue;
+		link_batch(armory, batch, process);
+		if (batch->sites->len > SMALL_BATCH)
+			engine_drain(armory->capture);
+	}
+}
+
+void armory_drop_process(struct armory *armory, const struct process *process)
+{
+	for (guint i = 0; i < armory->batches->len; i++)
+		links_close(armory->capture, ((struct batch *)armory->batches->pdata[i])->links,
+			    process);
+}
+
+/*
+ * Closing any link on a site makes the kernel clear it in each process that has no link for it.
+ * A link for our own process does that, and fires for nobody who is traced.
+ */
+void armory_clean(struct armory *armory)
+{
+	g_autoptr(GArray) links = g_array_new(FALSE, FALSE, sizeof(struct link));
+	const struct process self = { .pid = getpid() };
+
+	for (guint i = 0; i < armory->batches->len; i++) {
+		links_open(armory->capture, &self,
+			   ((struct batch *)armory->batches->pdata[i])->sites, links);
+		links_close(armory->capture, links, NULL);
+	}
+}

@@ -1,0 +1,218 @@
+/* Decides, from counted hits and measured prices, where each hot function's calls should end. */
+#include "capture/outlet.h"
+#include "capture/route.h"
+#include "capture/tiers.h"
+#include "capture/units.h"
+
+/* A move takes about this much work, so a site must have cost more before it is worth one. */
+#define WORTH_A_MOVE_NS 100000
+#define MOVE_MARGIN 0.8
+#define MAX_REPRIEVES 2
+
+static bool is_opener(const struct site *site, const struct unit *unit)
+{
+	return g_ptr_array_find(unit->openers, site, NULL);
+}
+
+static bool can_move(const struct unit *unit)
+{
+	return unit->knows_caller && unit->live->exits == EXITS_OWN && !unit->live->unknown_callers;
+}
+
+/* Whether the site would be disarmed if all of `movers` left their own exits. */
+static bool would_go(const struct site *site, GHashTable *movers)
+{
+	const GPtrArray *holders = site->live->holders;
+
+	for (guint i = 0; i < holders->len; i++)
+		if (!g_hash_table_contains(movers, holders->pdata[i]) ||
+		    is_opener(site, holders->pdata[i]))
+			return false;
+	return true;
+}
+
+/* What the unit's calls so far would have cost at sites that are not armed anyway. */
+static double cost_at_callers(const struct unit *unit, bool unarmed_only)
+{
+	const GPtrArray *routes = unit->live->routes;
+	double cost = 0;
+
+	for (guint i = 0; routes && i < routes->len; i++) {
+		const struct route *route = routes->pdata[i];
+		const struct site *site = route->site;
+
+		if (site && !(unarmed_only && site->live && site->live->holders->len))
+			cost += (double)route->calls * site->price_ns;
+	}
+	return cost;
+}
+
+static bool routes_hold(struct capture *capture, struct unit *unit)
+{
+	const GPtrArray *routes = unit->live->routes;
+
+	for (guint i = 0; routes && i < routes->len; i++) {
+		struct route *route = routes->pdata[i];
+
+		if (route->calls && !route_verify(capture, route))
+			unit->live->unknown_callers = true;
+	}
+	return !unit->live->unknown_callers;
+}
+
+static double cost_of_own_exits(const GPtrArray *units, GHashTable *movers)
+{
+	g_autoptr(GHashTable) counted = g_hash_table_new(NULL, NULL);
+	double cost = 0;
+
+	for (guint i = 0; i < units->len; i++) {
+		const GPtrArray *closers = ((struct unit *)units->pdata[i])->closers;
+
+		for (guint j = 0; j < closers->len; j++) {
+			struct site *site = closers->pdata[j];
+
+			if (g_hash_table_add(counted, site) && would_go(site, movers))
+				cost += (double)site->live->hits * site->price_ns;
+		}
+	}
+	return cost;
+}
+
+/* A shared exit goes only if all its holders move, so they are weighed together. */
+static void review_own_exit(struct capture *capture, const struct site *site)
+{
+	g_autoptr(GHashTable) movers = g_hash_table_new(NULL, NULL);
+	g_autoptr(GPtrArray) units = g_ptr_array_new();
+	double after = 0, calls = 0;
+
+	for (guint i = 0; i < site->live->holders->len; i++) {
+		struct unit *unit = site->live->holders->pdata[i];
+
+		if (!g_ptr_array_find(unit->closers, site, NULL) ||
+		    unit->live->exits == EXITS_AT_CALLERS)
+			continue;
+		if (!can_move(unit))
+			return;
+		if (g_hash_table_add(movers, unit)) {
+			g_ptr_array_add(units, unit);
+			after += cost_at_callers(unit, true);
+			calls += (double)unit->live->calls;
+		}
+	}
+	double before = cost_of_own_exits(units, movers);
+
+	if (before * MOVE_MARGIN - after < WORTH_A_MOVE_NS)
+		return;
+	for (guint i = 0; i < units->len; i++)
+		if (!routes_hold(capture, units->pdata[i]))
+			return;
+	for (guint i = 0; i < units->len; i++) {
+		struct unit *unit = units->pdata[i];
+
+		unit->live->own_price_ns = (uint32_t)MIN(before / MAX(calls, 1), UINT32_MAX);
+		unit_move(capture, unit, EXITS_MOVING);
+	}
+}
+
+/* The routes that keep the site armed, or NULL if something else needs it as well. */
+static GPtrArray *routes_through(const struct site *site)
+{
+	g_autoptr(GPtrArray) found = g_ptr_array_new();
+	const GPtrArray *holders = site->live->holders;
+
+	for (guint i = 0; i < holders->len; i++) {
+		const GPtrArray *routes = ((struct unit *)holders->pdata[i])->live->routes;
+
+		for (guint j = 0; routes && j < routes->len; j++) {
+			struct route *route = routes->pdata[j];
+
+			if (route->held && route->site == site &&
+			    !g_ptr_array_find(found, route, NULL))
+				g_ptr_array_add(found, route);
+		}
+	}
+	return found->len == holders->len ? g_steal_pointer(&found) : NULL;
+}
+
+struct token_search {
+	uint64_t token;
+	bool found;
+};
+
+static void find_token(void *data, uint32_t region, uint64_t begin_ns, uint64_t token)
+{
+	struct token_search *search = data;
+
+	(void)region;
+	(void)begin_ns;
+	search->found |= token == search->token;
+}
+
+/* A call in progress that waits for the site gets a few more reviews to end. */
+static bool release_token(struct capture *capture, const struct site *site)
+{
+	const struct open_calls *open_calls = &capture->options.open_calls;
+	struct token_search search = { .token = site->id };
+
+	outlet_flush(capture);
+	if (capture->outlet.started)
+		open_calls->each(open_calls->owner, find_token, &search);
+	if (search.found && site->live->reprieves++ < MAX_REPRIEVES)
+		return false;
+	if (search.found)
+		outlet_forget_token(capture, site->id);
+	return true;
+}
+
+static void reroute(struct capture *capture, const GPtrArray *routes)
+{
+	for (guint i = 0; i < routes->len; i++) {
+		struct route *route = routes->pdata[i];
+
+		route_demote(capture, route);
+		route->calls = 0;
+		unit_sync(capture, route->unit);
+	}
+}
+
+/* A caller's site may be a join point, or lie in a loop, and so fire far more than the call. */
+static void review_resumption(struct capture *capture, const struct site *site)
+{
+	g_autoptr(GPtrArray) routes = routes_through(site);
+	double cost = (double)site->live->hits * site->price_ns;
+	double alternative = (double)site->live->expected * capture->plan.options.prices.stepped_ns;
+
+	if (!routes)
+		return;
+	if (cost > alternative * (site->stepped ? 2 : 1) + WORTH_A_MOVE_NS) {
+		if (release_token(capture, site))
+			reroute(capture, routes);
+		return;
+	}
+	for (guint i = 0; site->stepped && i < routes->len; i++) {
+		struct unit *unit = ((struct route *)routes->pdata[i])->unit;
+		double own = (double)unit->live->calls * unit->live->own_price_ns;
+
+		if (unit->live->exits == EXITS_AT_CALLERS && !unit->escapes &&
+		    cost_at_callers(unit, false) * MOVE_MARGIN > own + WORTH_A_MOVE_NS)
+			unit_move(capture, unit, EXITS_RETURNING);
+	}
+}
+
+void tiers_review(struct capture *capture)
+{
+	for (guint i = 0; i < capture->to_review->len; i++) {
+		const struct site *site = capture->to_review->pdata[i];
+		struct site_live *live = site->live;
+
+		live->review_at = live->hits + MIN(live->hits, 1U << 20);
+		if (!live->holders->len || live->hits * site->price_ns < WORTH_A_MOVE_NS)
+			continue;
+		if (site->roles[0].kind == ROLE_RESUME)
+			review_resumption(capture, site);
+		/* Without links, each site takes a tenth of a second to remove. */
+		if (programs_have_links(capture->programs))
+			review_own_exit(capture, site);
+	}
+	g_ptr_array_set_size(capture->to_review, 0);
+}

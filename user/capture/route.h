@@ -1,0 +1,30 @@
+/* One function's way back to one caller. For tiers.c and review.c. */
+#pragma once
+
+#include "capture/engine.h"
+
+/* A site that fires mostly for other reasons is given up for the next of these. */
+enum route_level {
+	ROUTE_CHEAP, /* the first emulated instruction */
+	ROUTE_FIRST, /* the very first one */
+	ROUTE_NONE,
+};
+
+struct route {
+	struct unit *unit;
+	struct module *module;
+	uint64_t address;  /* that the call returns to */
+	struct site *site; /* NULL at ROUTE_NONE */
+	uint64_t calls;
+	uint32_t hop; /* see struct resumption */
+	enum route_level level;
+	bool verified, held;
+	bool direct, exclusive; /* known once it is verified */
+};
+
+/* Whether the route has a site that a probe may be put on. */
+bool route_verify(struct capture *capture, struct route *route);
+/* Moves the route to its next level. Its unit must then be synced. */
+void route_demote(struct capture *capture, struct route *route);
+/* Starts moving the unit's exits: to its callers, or with EXITS_RETURNING back for good. */
+void unit_move(struct capture *capture, struct unit *unit, enum exit_state state);

@@ -1,0 +1,23 @@
+/* The threads that have hit a probe. */
+#pragma once
+
+#include "capture/engine.h"
+
+/* The thread of a record, new or not. NULL if its process is not traced. */
+struct thread *thread_find_slowly(struct capture *capture, const struct record *record);
+
+static inline struct thread *thread_find(struct capture *capture, const struct record *record)
+{
+	struct thread *thread = capture->thread_cache[record->tid % THREAD_CACHE];
+
+	return thread && thread->tid == record->tid && thread->process->pid == (pid_t)record->pid
+		       ? thread
+		       : thread_find_slowly(capture, record);
+}
+
+void thread_lost_events(struct capture *capture, struct thread *thread);
+/* Takes a RECORD_EXIT or a RECORD_RENAME. */
+void threads_note(struct capture *capture, const struct name_record *record);
+void threads_end_process(struct capture *capture, const struct process *process, uint64_t time);
+/* Marks the threads whose last events were lost, which no later record will show. */
+void threads_finish(struct capture *capture);

@@ -1,0 +1,256 @@
+#include "capture/tiers.h"
+
+#include "capture/images.h"
+#include "capture/route.h"
+#include "capture/units.h"
+#include "plan/routes.h"
+
+#define MAX_CHAIN 4
+/* Arming a caller that may never run costs about as much as two stepped hits. */
+#define MAX_STATIC_CALLERS 256
+
+static guint hash_route(gconstpointer key)
+{
+	const struct route *route = key;
+
+	return (guint)((route->address ^ (uint64_t)route->unit->id << 32) * 0x9e3779b97f4a7c15 >>
+		       32);
+}
+
+static gboolean same_route(gconstpointer left, gconstpointer right)
+{
+	const struct route *a = left, *b = right;
+
+	return a->address == b->address && a->unit == b->unit && a->module == b->module;
+}
+
+GHashTable *tiers_create_routes(void)
+{
+	return g_hash_table_new_full(hash_route, same_route, g_free, NULL);
+}
+
+static void place_route(struct capture *capture, struct route *route)
+{
+	struct plan *plan = &capture->plan;
+	struct resumption found = resumption_at(route->module->binary, route->address,
+						plan_placement(plan), &plan->options.traits);
+	const struct site *entry = route->unit->openers->pdata[0];
+
+	route->hop = found.hop;
+	route->site = NULL;
+	if (!found.probeable ||
+	    (route->level == ROUTE_FIRST && found.first.address == found.site.address) ||
+	    binary_is_go(route->module->binary, route->address) != entry->go)
+		route->level = ROUTE_NONE;
+	if (route->level != ROUTE_NONE)
+		route->site = plan_role(plan, route->module,
+					route->level == ROUTE_CHEAP ? &found.site : &found.first,
+					(struct role){ .kind = ROLE_RESUME });
+}
+
+static struct route *route_to(struct capture *capture, struct unit *unit, struct module *module,
+			      uint64_t address)
+{
+	const struct route key = { .unit = unit, .module = module, .address = address };
+	struct route *route = g_hash_table_lookup(capture->routes, &key);
+
+	if (route)
+		return route;
+	route = g_memdup2(&key, sizeof(key));
+	place_route(capture, route);
+	g_hash_table_add(capture->routes, route);
+	if (!unit->live->routes)
+		unit->live->routes = g_ptr_array_new();
+	g_ptr_array_add(unit->live->routes, route);
+	return route;
+}
+
+bool route_verify(struct capture *capture, struct route *route)
+{
+	if (route->site && !route->verified) {
+		const struct call_site *call =
+			routes_call_at(&capture->plan, route->module, route->address);
+
+		route->verified = true;
+		route->direct = call && call->direct;
+		route->exclusive = call && call->exclusive;
+		if (!call)
+			route->site = NULL;
+	}
+	if (!route->site || route->site->refused) {
+		route->site = NULL;
+		route->level = ROUTE_NONE;
+	}
+	return route->site != NULL;
+}
+
+void route_demote(struct capture *capture, struct route *route)
+{
+	route->level++;
+	place_route(capture, route);
+}
+
+static void hold_route(struct capture *capture, struct route *route)
+{
+	if (route->held || !route_verify(capture, route))
+		return;
+	route->held = true;
+	unit_hold(capture, route->unit, route->site);
+}
+
+static bool uses_routes(const struct unit *unit)
+{
+	enum exit_state exits = unit->live->exits;
+
+	return unit->knows_caller &&
+	       (unit->escapes || (exits != EXITS_OWN && exits != EXITS_PINNED));
+}
+
+/* A caller that is armed before its first call leaves none unmeasured. */
+static void add_static_callers(struct capture *capture, struct unit *unit)
+{
+	g_autoptr(GArray) addresses = g_array_new(FALSE, FALSE, sizeof(uint64_t));
+	struct module *modules[] = { unit->module, capture->executable };
+
+	unit->live->callers_read = true;
+	for (size_t i = 0; i < G_N_ELEMENTS(modules); i++) {
+		if (!modules[i] || (i && modules[i] == modules[0]))
+			continue;
+		g_array_set_size(addresses, 0);
+		routes_static_callers(&capture->plan, modules[i], unit, addresses);
+		for (guint j = 0; addresses->len <= MAX_STATIC_CALLERS && j < addresses->len; j++)
+			route_to(capture, unit, modules[i], g_array_index(addresses, uint64_t, j));
+	}
+}
+
+/* In a wide selection most functions are never called, so there it waits for the first call. */
+static bool wants_static_callers(const struct capture *capture, const struct unit *unit)
+{
+	return unit->live->steady && programs_have_links(capture->programs) &&
+	       (unit->live->calls || capture->functions <= NARROW_SELECTION);
+}
+
+void tiers_sync(struct capture *capture, struct unit *unit, bool closes)
+{
+	struct unit_live *live = unit->live;
+	bool wanted = closes && uses_routes(unit);
+
+	if (wanted && !live->callers_read && wants_static_callers(capture, unit))
+		add_static_callers(capture, unit);
+	for (guint i = 0; live->routes && i < live->routes->len; i++) {
+		struct route *route = live->routes->pdata[i];
+
+		route->held = false;
+		if (wanted && (route->calls || live->steady))
+			hold_route(capture, route);
+	}
+}
+
+void unit_move(struct capture *capture, struct unit *unit, enum exit_state state)
+{
+	unit->live->exits = state;
+	capture->polls_fast = true;
+	g_ptr_array_add(capture->switching, unit);
+	unit_sync(capture, unit);
+}
+
+void tiers_switch(struct capture *capture, struct unit *unit)
+{
+	struct unit_live *live = unit->live;
+
+	if (live->exits == EXITS_MOVING)
+		live->exits = live->unknown_callers ? EXITS_PINNED : EXITS_AT_CALLERS;
+	else if (live->exits == EXITS_RETURNING)
+		live->exits = EXITS_PINNED;
+	else if (!uses_routes(unit) || live->callers_read)
+		return;
+	unit_sync(capture, unit);
+}
+
+static struct route *route_at(struct capture *capture, struct process *process, struct unit *unit,
+			      uint64_t address)
+{
+	const struct image *image = image_at(process, address);
+
+	return image ? route_to(capture, unit, image->module, address - image->bias) : NULL;
+}
+
+/* Where callers return at once, the first one further up that resumes cheaply; else NULL. */
+static struct route *outer_route(struct capture *capture, struct process *process,
+				 struct route *route, const struct window_record *window)
+{
+	size_t at = 0;
+
+	for (int i = 0; i < MAX_CHAIN && route && route->hop; i++) {
+		at += route->hop / sizeof(uint64_t);
+		if (at >= window->record.words)
+			return NULL;
+		route = route_at(capture, process, route->unit, window->stack[at]);
+		if (route && route->level == ROUTE_CHEAP && !route->site->stepped)
+			return route;
+	}
+	return NULL;
+}
+
+static bool was_armed(const struct route *route, uint64_t time)
+{
+	return route && route->held && route->site && route->site->live->armed_at <= time;
+}
+
+/* Generated code, or a signal trampoline: only the function's own exits can end such a call. */
+static void note_unknown_caller(struct capture *capture, struct unit *unit)
+{
+	unit->live->unknown_callers = true;
+	if (unit->live->exits == EXITS_AT_CALLERS)
+		unit_move(capture, unit, EXITS_RETURNING);
+}
+
+static void route_uncovered(struct capture *capture, struct route *inner, struct route *route,
+			    uint64_t time, struct event *event)
+{
+	if (was_armed(route, time) || was_armed(inner, time)) {
+		route = was_armed(route, time) ? route : inner;
+		route->site->live->expected++;
+		event->value = route->site->id;
+		return;
+	}
+	capture->last_blind_at = time;
+	event->flags |= ENTER_BLIND;
+	event->value = 0;
+	/* The call may return before its site is armed. Only this call site can fire it after. */
+	if (route && route == inner && route->held && route->direct && route->exclusive) {
+		route->site->live->expected++;
+		event->flags |= ENTER_DIRECT;
+		event->value = route->site->id;
+	}
+}
+
+void tiers_route_call(struct capture *capture, struct process *process, struct unit *unit,
+		      const struct window_record *window, struct event *event)
+{
+	struct unit_live *live = unit->live;
+	bool covered =
+		!unit->escapes && live->exits != EXITS_AT_CALLERS && live->exits != EXITS_RETURNING;
+
+	if (covered && (!unit->knows_caller || live->exits == EXITS_PINNED))
+		return;
+	struct route *inner = window && window->record.words && unit->knows_caller
+				      ? route_at(capture, process, unit, window->stack[0])
+				      : NULL;
+	struct route *outer = inner ? outer_route(capture, process, inner, window) : NULL;
+	struct route *route = outer ? outer : inner;
+
+	if (live->calls == 1 && unit->escapes && !live->callers_read)
+		g_ptr_array_add(capture->switching, unit);
+	if (route && uses_routes(unit))
+		hold_route(capture, route);
+	if (route && route->site) {
+		route->calls++;
+		event->value = route->site->id;
+		event->flags |= outer ? ENTER_CHAINED : 0;
+	} else {
+		note_unknown_caller(capture, unit);
+	}
+	if (!covered)
+		route_uncovered(capture, inner, route, window ? window->record.time : 0, event);
+}

@@ -1,0 +1,212 @@
+#include "capture/units.h"
+
+#include "capture/armory.h"
+#include "capture/outlet.h"
+#include "capture/taps.h"
+#include "capture/tiers.h"
+#include "model/units.h"
+
+/* Lingering exits may cost this much, and then this share of the budget. */
+#define LINGER_ALLOWANCE_NS (2 * NS_PER_MS)
+#define LINGER_SHARE 0.5
+
+void unit_adopt(struct capture *capture, struct unit *unit)
+{
+	unit->live = g_new0(struct unit_live, 1);
+	unit->live->region = NO_REGION;
+	unit->live->held = g_ptr_array_new();
+	capture->functions += unit->kind == UNIT_FUNCTION;
+	capture->polls_fast |= unit->escapes;
+}
+
+void units_free(struct capture *capture)
+{
+	for (guint i = 0; i < capture->plan.units->len; i++) {
+		struct unit *unit = capture->plan.units->pdata[i];
+		struct unit_live *live = unit->live;
+
+		if (!live)
+			continue;
+		g_ptr_array_unref(live->held);
+		g_clear_pointer(&live->routes, g_ptr_array_unref);
+		g_clear_pointer(&live->regions, g_array_unref);
+		g_clear_pointer(&live->history, g_array_unref);
+		g_clear_pointer(&unit->live, g_free);
+	}
+}
+
+const char *unit_name(const struct unit *unit)
+{
+	return unit->tap ? unit->tap->name : unit->region.name;
+}
+
+void unit_hold(struct capture *capture, struct unit *unit, struct site *site)
+{
+	armory_hold(capture->armory, site, unit, unit->live->held_steady);
+	g_ptr_array_add(unit->live->held, site);
+}
+
+static void hold_all(struct capture *capture, struct unit *unit, const GPtrArray *sites)
+{
+	for (guint i = 0; i < sites->len; i++)
+		unit_hold(capture, unit, sites->pdata[i]);
+}
+
+void unit_sync(struct capture *capture, struct unit *unit)
+{
+	struct unit_live *live = unit->live;
+	bool opens = live->state == UNIT_ARMING || live->state == UNIT_WATCHED;
+	bool closes = opens || live->state == UNIT_LINGERING;
+
+	for (guint i = 0; i < live->held->len; i++)
+		armory_release(capture->armory, live->held->pdata[i], unit, live->held_steady);
+	g_ptr_array_set_size(live->held, 0);
+	live->held_steady = live->steady;
+	if (opens)
+		hold_all(capture, unit, unit->openers);
+	if (closes && live->exits != EXITS_AT_CALLERS)
+		hold_all(capture, unit, unit->closers);
+	tiers_sync(capture, unit, closes);
+}
+
+static void reset_window_cost(const struct unit *unit)
+{
+	for (guint i = 0; i < unit->live->held->len; i++)
+		((struct site *)unit->live->held->pdata[i])->live->window_ns = 0;
+}
+
+double unit_window_cost(const struct unit *unit)
+{
+	double cost = 0;
+
+	for (guint i = 0; i < unit->live->held->len; i++) {
+		const struct site_live *site = ((struct site *)unit->live->held->pdata[i])->live;
+
+		cost += (double)site->window_ns / site->holders->len;
+	}
+	return cost;
+}
+
+void unit_watch(struct capture *capture, struct unit *unit, bool steady)
+{
+	struct unit_live *live = unit->live;
+
+	if (live->state == UNIT_REFUSED)
+		return;
+	if (live->state == UNIT_LINGERING)
+		g_ptr_array_remove_fast(capture->lingering, unit);
+	if (live->state == UNIT_OFF || live->state == UNIT_LINGERING) {
+		live->state = UNIT_ARMING;
+		g_ptr_array_add(capture->switching, unit);
+	}
+	live->steady = steady;
+	unit_sync(capture, unit);
+}
+
+void unit_pause(struct capture *capture, struct unit *unit)
+{
+	struct unit_live *live = unit->live;
+
+	if (live->state != UNIT_WATCHED)
+		return;
+	outlet_unit_event(capture, unit, EVENT_PAUSE);
+	live->state = UNIT_LINGERING;
+	live->steady = false;
+	live->paused_at = capture->position;
+	g_ptr_array_add(capture->lingering, unit);
+	unit_sync(capture, unit);
+	reset_window_cost(unit);
+}
+
+void units_switch(struct capture *capture, const GPtrArray *units)
+{
+	for (guint i = 0; i < units->len; i++) {
+		struct unit *unit = units->pdata[i];
+
+		tiers_switch(capture, unit);
+		if (unit->live->state != UNIT_ARMING)
+			continue;
+		unit->live->state = UNIT_WATCHED;
+		reset_window_cost(unit);
+		if (unit->live->paused_at)
+			outlet_unit_event(capture, unit, EVENT_WATCH);
+	}
+}
+
+static void mark_open(void *data, uint32_t region, uint64_t begin_ns, uint64_t token)
+{
+	const GPtrArray *region_units = data;
+
+	(void)begin_ns;
+	(void)token;
+	if (region < region_units->len)
+		((struct unit *)region_units->pdata[region])->live->has_open_calls = true;
+}
+
+static void switch_off(struct capture *capture, struct unit *unit, enum unit_state state)
+{
+	const struct tap_client *taps = capture->options.taps;
+
+	if (unit->live->has_open_calls)
+		outlet_unit_event(capture, unit, EVENT_FORGET);
+	if (unit->kind == UNIT_TAPS)
+		taps->group_dropped(taps->data, unit->tap->group);
+	unit->live->state = state;
+	unit_sync(capture, unit);
+}
+
+void units_step(struct capture *capture)
+{
+	const struct open_calls *open_calls = &capture->options.open_calls;
+	GPtrArray *lingering = capture->lingering;
+
+	if (!lingering->len)
+		return;
+	for (guint i = 0; i < lingering->len; i++)
+		((struct unit *)lingering->pdata[i])->live->has_open_calls = false;
+	outlet_flush(capture);
+	if (capture->outlet.started)
+		open_calls->each(open_calls->owner, mark_open, capture->outlet.region_units);
+	for (guint i = lingering->len; i-- > 0;) {
+		struct unit *unit = lingering->pdata[i];
+		double allowed = LINGER_ALLOWANCE_NS +
+				 LINGER_SHARE * capture->options.max_overhead *
+					 (double)(capture->position - unit->live->paused_at);
+
+		if (unit->live->has_open_calls && unit_window_cost(unit) <= allowed)
+			continue;
+		g_ptr_array_remove_index_fast(lingering, i);
+		switch_off(capture, unit, UNIT_OFF);
+	}
+}
+
+static void refuse_unit(struct capture *capture, struct unit *unit, const struct site *site)
+{
+	plan_skip(&capture->plan, site->module, unit_name(unit),
+		  "the kernel refuses a probe there");
+	if (unit->live->state == UNIT_WATCHED)
+		outlet_unit_event(capture, unit, EVENT_PAUSE);
+	g_ptr_array_remove_fast(capture->lingering, unit);
+	capture->functions--;
+	unit->live->has_open_calls = true;
+	switch_off(capture, unit, UNIT_REFUSED);
+}
+
+void units_site_refused(struct capture *capture, struct site *site)
+{
+	while (site->live->holders->len) {
+		struct unit *unit = site->live->holders->pdata[0];
+		bool opens = g_ptr_array_remove(unit->openers, site);
+
+		if (g_ptr_array_remove(unit->closers, site))
+			unit->escapes = capture->polls_fast = true;
+		if (opens && unit->kind == UNIT_FUNCTION) {
+			refuse_unit(capture, unit, site);
+			continue;
+		}
+		if (unit->kind == UNIT_TAPS)
+			plan_skip(&capture->plan, site->module, unit_name(unit),
+				  "the kernel refuses one of its probes");
+		unit_sync(capture, unit);
+	}
+}
