@@ -1,0 +1,5 @@
+/* Words for command lines that we suggest. */
+#pragma once
+
+/* `word` as it must be typed in a shell: quoted only if need be. The caller frees it. */
+char *cli_quote(const char *word);

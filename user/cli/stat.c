@@ -1,0 +1,34 @@
+/* spent stat: trace, then print the tables. */
+#include "cli/cli.h"
+#include "cli/live.h"
+#include "cli/output.h"
+
+int cmd_stat(int argc, char **argv)
+{
+	g_autoptr(GOptionContext) context =
+		cli_options("(-p PID | --cgroup PATH | -- COMMAND...)",
+			    "Traces a process or a command, and prints where its time went.",
+			    "  sudo spent stat -p 812 -d 10s\n"
+			    "  sudo spent stat -p 812 -r '*Command' --threads\n"
+			    "  sudo spent stat -r 'libz*:*' --json run.json -- ./program input\n",
+			    NULL);
+	g_auto(Target) target = { 0 };
+	g_auto(Output) output = { 0 };
+	g_auto(Live) live = { 0 };
+	g_autoptr(GError) error = NULL;
+	g_autoptr(GError) unwritten = NULL;
+
+	output_add_options(&output, context);
+	if (!target_parse(&target, context, argc, argv, &error) ||
+	    !output_prepare(&output, &error) || !live_start(&live, &target, NULL, &error))
+		return cli_fail(error);
+	/* What was seen before a failure is still worth showing. */
+	live_run(&live, NULL, NULL, &error);
+
+	g_autoptr(Profile) profile = builder_snapshot(live.builder);
+	FILE *tables = target.command || output_takes_stdout(&output) ? stderr : stdout;
+
+	if (!output_write(&output, profile, tables, &unwritten) && error)
+		cli_fail(unwritten);
+	return live_exit(&live, error ?: unwritten);
+}
