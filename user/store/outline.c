@@ -19,6 +19,7 @@ struct trail {
 	uint32_t count, capacity;
 	uint64_t floor;	 /* no open call has a frame below this */
 	bool shared;	 /* it runs a stack that other threads may change */
+	bool has_spans;	 /* which an unwinding may end, wherever they are */
 	struct kept cpu; /* the last change of state, if its kind says so */
 };
 
@@ -90,6 +91,14 @@ static void add_rare(struct outline *outline, struct trail *trail, const struct 
 	case EVENT_CPU:
 		trail->cpu = (struct kept){ .event = *event, .sequence = outline->sequence };
 		return;
+	case EVENT_UNWIND:
+		if (!trail->shared && !trail->has_spans && event->frame &&
+		    cancel_calls(outline, trail, event->frame - 1))
+			return;
+		break;
+	case EVENT_SPAN_BEGIN:
+		trail->has_spans = true;
+		break;
 	case EVENT_SPAN_END:
 		if (!trail->shared && cancel_span(outline, trail, event))
 			return;
@@ -146,7 +155,9 @@ bool outline_end_chunk(struct outline *outline, struct encoder *encoder)
 		if (trail->cpu.event.kind == EVENT_CPU)
 			g_array_append_val(all, trail->cpu);
 		g_free(trail->kept);
-		*trail = (struct trail){ .floor = trail->floor, .shared = trail->shared };
+		*trail = (struct trail){ .floor = trail->floor,
+					 .shared = trail->shared,
+					 .has_spans = trail->has_spans };
 	}
 	bool useful = !outline->abandoned && all->len < outline->sequence / 8;
 
