@@ -50,8 +50,12 @@ class Fields(dict):
         assert len(rows) == 1, f"{len(rows)} rows for {name} among {names}; {self.get('skipped')}"
         return rows[0]
 
+    @property
     def calls(self):
-        """The number of calls by name, of a summary or a thread."""
+        """A number in a row or a node. Of a summary or a thread, calls() maps names to theirs."""
+        return self["calls"] if "calls" in self else self._calls_by_name
+
+    def _calls_by_name(self):
         calls = {}
         for row in self["regions"]:
             calls[row.name] = calls.get(row.name, 0) + row.calls
