@@ -42,7 +42,7 @@ def test_a_launched_command_has_no_budget_unless_given_one():
     row = launch(command, "-r", "phases:hot").row("hot")
     assert (row.calls, row.coverage) == (1_000_000, 1)
     command[-1] = 53
-    assert_sampled(launch(command, "-rphases:hot", "--max-overhead=5%").row("hot"), 53_000_000)
+    assert_sampled(launch(command, "-r", "phases:hot", "--max-overhead=5%").row("hot"), 53_000_000)
 
 
 def test_a_short_window_does_not_drop_long_calls():

@@ -1,7 +1,7 @@
 """Recursion, tail calls, jump tables, cold parts, and instructions that are unsafe to probe."""
 
 import pytest
-from harness import attach, build, launch, run
+from harness import attach, build, launch, regions, run
 from harness.checks import assert_bounded, assert_consistent, assert_ended, assert_tree
 
 NAP_NS = 2_000_000
@@ -16,7 +16,7 @@ CALL_SITES = 2
     [("direct", {"descend": 100_000}), ("mutual", {"ping": 50_000, "pong": 50_000})],
 )
 def test_recursion_100000_deep(scenario, calls):
-    summary = launch([build("deep.c"), scenario], *(f"-rdeep:{name}" for name in calls))
+    summary = launch([build("deep.c"), scenario], *regions(*calls, module="deep"))
     for name, count in calls.items():
         assert_ended(summary.row(name), count)
         assert_bounded(summary, name)
@@ -52,7 +52,9 @@ def test_a_tail_callee_is_a_child(name):
 
 
 def test_a_chain_of_tail_calls():
-    summary = launch([build("exits.c"), "chained"], "-rchained", "-rexits:direct", "-rexits:nap")
+    summary = launch(
+        [build("exits.c"), "chained"], "-r", "chained", "-r", "exits:direct", "-r", "exits:nap"
+    )
     assert_tree(summary, {"chained": 43, "chained/direct": 43, "chained/direct/nap": 43})
     for row in summary.regions:
         check_exits(summary, row.name)
@@ -76,7 +78,7 @@ def test_exit_at_the_caller_on_each_kernel():
 def test_awkward_instructions(how):
     program = build("awkward.c")
     names = [word for word in run(["nm", program]).stdout.split() if word.startswith("odd_")]
-    selectors = [f"-r{name}" for name in names] if how == "named" else ["-rodd_*"]
+    selectors = regions(*names) if how == "named" else ["-r", "odd_*"]
     summary = launch(program, *selectors, *(["--exact-sites"] if how == "exact" else []))
     skipped = {each.name for each in summary.skipped}
     # Only code that reads two ways may be given up on.
@@ -86,7 +88,7 @@ def test_awkward_instructions(how):
 
 
 def test_every_branch_condition():
-    summary = launch(build("conditions.c"), "-rtaken_*", "-rpassed_*", "-rwork_once")
+    summary = launch(build("conditions.c"), "-r", "taken_*", "-r", "passed_*", "-r", "work_once")
     works = {name: int(n) for name, n in map(str.split, summary.target.stdout.splitlines())}
     assert len(works) == 32
     assert_tree(summary, dict.fromkeys(works, 32) | {f"{f}/work_once": n for f, n in works.items()})

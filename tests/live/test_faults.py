@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 from harness import SPENT, Process, Redis, Summary, Target, Tracer, attach, build, changed_code
-from harness import private_copy, report, run, tool, wait_until
+from harness import private_copy, regions, report, run, tool, wait_until
 from harness.checks import assert_ended
 
 pytestmark = pytest.mark.bpf
@@ -187,10 +187,10 @@ def test_200_cycles_on_a_loaded_server(redis):
         [tool("redis-cli"), "-s", redis.socket, "-r", 10**8, "-i", 0.0002, "incr", "n"]
     )
     counter.wait_for("1\n")
-    regions = [f"-rredis-server:{name}" for name in ("processCommand", "incr*", "addReply*")]
+    names = regions("processCommand", "incr*", "addReply*", module="redis-server")
     seen = 0
     for cycle in range(200):
-        summary = Tracer("-p", redis.pid, *regions, *(EXACT if cycle % 2 else [])).stop()
+        summary = Tracer("-p", redis.pid, *names, *(EXACT if cycle % 2 else [])).stop()
         seen += summary.calls().get("incrCommand", 0)
     assert counter.status is None and counter.stderr == ""
     counter.kill()

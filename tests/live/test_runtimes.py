@@ -1,12 +1,12 @@
 """Programs that switch or move their stacks, or that generate code."""
 
 import pytest
-from harness import PROGRAMS, attach, build, launch, tool
+from harness import PROGRAMS, attach, build, launch, regions, tool
 from harness.checks import assert_bounded, assert_consistent, assert_ended, assert_tree
 
 
 def selectors(program):
-    return [f"-r{program.name}:{name}" for name in ("resume", "task", "stage", "chore")]
+    return regions("resume", "task", "stage", "chore", module=program.name)
 
 
 def check_fibers(summary):
@@ -60,7 +60,7 @@ def test_an_unknown_stack_switch_is_right_or_marked():
     ids=["plain", "stripped", "pie", "unoptimised"],
 )
 def test_go(flags, trace):
-    names = [f"-rmain.{name}" for name in ("job", "survive", "fail", "deepen")]
+    names = regions("main.job", "main.survive", "main.fail", "main.deepen")
     summary = trace(build("goroutines.go", *flags), *names)
     assert_ended(summary.row("main.job"), 104)
     assert_ended(summary.row("main.deepen"), 104 * 41)
@@ -89,8 +89,8 @@ def test_node():
             if (i % 10000 == 0) gc();
         }
         console.log(sum);"""
-    regions = ["-r", "uv_os_getpriority", "-r", "node::os::GetPriority", "-r", "*::CollectGarbage"]
-    summary = launch([tool("node"), "--expose-gc", "-e", script], *regions)
+    names = regions("uv_os_getpriority", "node::os::GetPriority", "*::CollectGarbage")
+    summary = launch([tool("node"), "--expose-gc", "-e", script], *names)
     assert_ended(summary.row("uv_os_getpriority"), 30011)
 
 

@@ -1,12 +1,11 @@
 """Calls that end without returning, are interrupted, or return twice."""
 
 import pytest
-from harness import attach, build, launch
+from harness import attach, build, launch, regions
 from harness.checks import assert_bounded, assert_consistent, assert_ended, assert_tree
 
-THROWS = [f"-rthrows:{name}" for name in "outer raise_if parse_if tidy".split()]
-THROWS += [f"-rthrows:{name}" for name in "guarded rethrows absorbs".split()]
-JUMPS = ["-rjumps:outer", "-rjumps:inner", "-rjumps:in_handler"]
+THROWS = regions(*"outer raise_if parse_if tidy guarded rethrows absorbs".split(), module="throws")
+JUMPS = regions("outer", "inner", "in_handler", module="jumps")
 
 
 @pytest.mark.parametrize(
@@ -43,7 +42,7 @@ def test_exception_caught_by_an_untraced_caller():
 @pytest.mark.parametrize("level", ["0", "3"])
 def test_rust_panics(level):
     program = build("panics.rs", f"-Copt-level={level}")
-    summary = launch(program, *(f"-rpanics::{name}" for name in ("outer", "raise_if", "tidy")))
+    summary = launch(program, *regions("panics::outer", "panics::raise_if", "panics::tidy"))
     outer = "panics::outer"
     assert_tree(summary, {outer: 41, f"{outer}/panics::raise_if": 41, f"{outer}/panics::tidy": 41})
     assert_ended(summary.row(outer), 41, unwound=20)
@@ -102,7 +101,7 @@ def test_calls_that_never_return(trace):
 
 @pytest.mark.parametrize("scenario", ["fork", "vfork"])
 def test_a_childs_return_invents_no_call(scenario):
-    summary = launch([build("jumps.c"), scenario], *JUMPS, f"-rlibc.so*:{scenario}")
+    summary = launch([build("jumps.c"), scenario], *JUMPS, "-r", f"libc.so*:{scenario}")
     assert {row.calls for row in summary.regions} == {31}
     assert summary.row(scenario).open == 0
     assert_ended(summary.row("outer"), 31)

@@ -6,7 +6,7 @@ from .processes import Process, run, wait_until
 from .programs import PROGRAMS, build, library_of, private_copy
 from .servers import Nginx, Postgres, Redis
 from .summary import Summary
-from .tracer import Target, Tracer, attach, launch, report, spent
+from .tracer import Target, Tracer, attach, launch, regions, report, spent
 
 __all__ = [
     "BUILD",
@@ -27,6 +27,7 @@ __all__ = [
     "library_of",
     "mapped_file",
     "private_copy",
+    "regions",
     "report",
     "require",
     "require_bpf",

@@ -107,3 +107,8 @@ def attach(command, *arguments, budget="off", compare=True, status=0, **options)
     if compare:
         assert target.stdout == run(command, status=status, **options).stdout
     return summary
+
+
+def regions(*names, module=None):
+    """The arguments that select `names`."""
+    return [word for name in names for word in ("-r", f"{module}:{name}" if module else name)]
