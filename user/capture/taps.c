@@ -41,6 +41,7 @@ uint32_t taps_deliver(const struct firing *firing)
 	delivery.hit.frame = firing->frame;
 	delivery.hit.process = firing->thread->process->identity;
 	delivery.hit.thread = firing->thread->id;
+	delivery.hit.tid = firing->thread->tid;
 	delivery.hit.own = role->own;
 	for (unsigned i = 0; i < role->tap->fetch_count; i++)
 		delivery.hit.values[i] = value_of((const struct fetch_record *)firing->record,

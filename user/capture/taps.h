@@ -22,7 +22,8 @@ struct tap_hit {
 	uint64_t frame;	  /* the same at a call's entry and its return */
 	uint64_t process; /* changes at exec, and is never used again */
 	uint32_t thread;  /* small and dense; free again after `thread_ended` */
-	bool own;	  /* see TAP_RETURN */
+	uint32_t tid;
+	bool own; /* see TAP_RETURN */
 };
 
 struct tap_client {

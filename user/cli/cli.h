@@ -16,6 +16,7 @@ __attribute__((weak)) int cmd_record(int argc, char **argv);
 __attribute__((weak)) int cmd_report(int argc, char **argv);
 __attribute__((weak)) int cmd_list(int argc, char **argv);
 __attribute__((weak)) int cmd_check(int argc, char **argv);
+int cmd_presets(int argc, char **argv);
 
 /* Writes "spent: ", the text made printable, and a newline to standard error. */
 void cli_say(const char *format, ...) G_GNUC_PRINTF(1, 2);

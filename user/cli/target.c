@@ -159,6 +159,7 @@ bool target_parse(struct target *target, GOptionContext *context, int argc, char
 {
 	target->pids = g_array_new(false, false, sizeof(pid_t));
 	add_options(target, context);
+	rule_options_add(&target->rules, context);
 	split_command(target, &argc, argv);
 	if (!cli_parse(context, &argc, &argv, error))
 		return false;
@@ -176,11 +177,14 @@ bool target_parse(struct target *target, GOptionContext *context, int argc, char
 		.debuginfod = target->debuginfod,
 	};
 	return check_duration(target, error) && check_budget(target, error) &&
-	       check_buffer(target, error);
+	       check_buffer(target, error) &&
+	       rule_options_apply(&target->rules, target->command && !target->include,
+				  &target->capture, error);
 }
 
 void target_deinit(struct target *target)
 {
+	rule_options_deinit(&target->rules);
 	g_strfreev(target->pid_lists);
 	g_strfreev(target->include);
 	g_strfreev(target->exclude);

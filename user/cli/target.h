@@ -2,6 +2,7 @@
 #pragma once
 
 #include "capture/capture.h"
+#include "cli/rule_options.h"
 
 /* Start with all zero: `g_auto(Target) target = { 0 };`. */
 struct target {
@@ -9,6 +10,7 @@ struct target {
 	char **pid_lists, **include, **exclude;
 	char *cgroup, *duration, *max_overhead, *buffer_size;
 	gboolean follow, exact_sites, debuginfod;
+	struct rule_options rules;
 
 	/* Set by target_parse(). */
 	GArray *pids;

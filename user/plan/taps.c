@@ -21,6 +21,33 @@ static struct unit *group_of(struct plan *plan, const struct tap *tap)
 	return unit;
 }
 
+static bool same_fetch(const struct fetch *old, unsigned first, const struct fetch *new)
+{
+	unsigned length_from = new->text_limit &&new->length_from != FETCH_TERMINATED
+				       ? new->length_from + first
+				       : new->length_from;
+
+	return !memcmp(old->offsets, new->offsets, sizeof(old->offsets)) &&
+	       old->text_limit == new->text_limit && old->length_from == length_from &&
+	       old->base == new->base && old->index == new->index && old->shift == new->shift &&
+	       old->hops == new->hops && old->size == new->size;
+}
+
+/* Where the site reads these values already, or -1. Rules at one place often want the same. */
+static int find_fetches(const struct site *site, const struct fetch *fetches, unsigned count)
+{
+	for (unsigned first = 0; site->fetches && first + count <= site->fetches->count; first++) {
+		unsigned same = 0;
+
+		while (same < count &&
+		       same_fetch(&site->fetches->fetches[first + same], first, &fetches[same]))
+			same++;
+		if (same == count)
+			return (int)first;
+	}
+	return -1;
+}
+
 /* Has the site read the tap's values, and gives it `role`. NULL if there is no room for them. */
 static struct site *place(struct planner *planner, const struct code_site *code, struct role role)
 {
@@ -34,8 +61,10 @@ static struct site *place(struct planner *planner, const struct code_site *code,
 		else if (fetches[i].base == STACK_POINTER)
 			fetches[i].offsets[0] += code->frame.offset;
 	}
-	int first = plan_fetches(planner->plan, site, fetches, role.tap->fetch_count);
+	int first = find_fetches(site, fetches, role.tap->fetch_count);
 
+	if (first < 0)
+		first = plan_fetches(planner->plan, site, fetches, role.tap->fetch_count);
 	if (first < 0) {
 		plan_skip(planner->plan, planner->module, role.tap->name, TOO_MANY);
 		return NULL;
@@ -166,8 +195,9 @@ void planner_add_tap(struct planner *planner, const struct tap *tap)
 	}
 	if (refusal)
 		plan_skip(planner->plan, planner->module, tap->name, refusal);
-	else if (tap->kind == TAP_RETURN)
-		planner_exits(planner, cheapest, true, add_return, (void *)tap);
-	else
+	else if (tap->kind != TAP_RETURN)
 		add_entries(planner, tap, entries, exact ? exact : cheapest, cheapest);
+	else if (!planner_exits(planner, cheapest, true, add_return, (void *)tap))
+		plan_skip(planner->plan, planner->module, tap->name,
+			  "exit() misses its calls that end in an indirect tail call");
 }

@@ -14,7 +14,7 @@ struct location location_of_argument(unsigned number, bool go)
 	if (number < registers)
 		return (struct location){ .base = (go ? go_internal : system_v)[number],
 					  .size = 8 };
-	return (struct location){ .base = BASE_FRAME,
+	return (struct location){ .base = BASE_STACK,
 				  .offset = 8 * (int64_t)(number - registers + 1),
 				  .size = 8,
 				  .in_memory = true };
@@ -23,6 +23,11 @@ struct location location_of_argument(unsigned number, bool go)
 struct location location_of_result(void)
 {
 	return (struct location){ .base = 0, .size = 8 };
+}
+
+struct location location_of_return_address(void)
+{
+	return (struct location){ .base = BASE_STACK, .size = 8, .in_memory = true };
 }
 
 static bool take(const char **text, char wanted)

@@ -5,9 +5,9 @@
 
 /* Registers go by their encoding, from 0 for rax to 15 for r15. */
 enum {
+	BASE_STACK = 4, /* at a function's entry or exit, it points to the return address */
 	BASE_NONE = 16,
-	BASE_FILE,  /* the file's bias */
-	BASE_FRAME, /* the address of the call's return address */
+	BASE_FILE, /* the file's bias */
 };
 
 /* The number base + index * scale + offset, or what memory holds there. */
@@ -21,6 +21,7 @@ struct location {
 
 struct location location_of_argument(unsigned number, bool go);
 struct location location_of_result(void);
+struct location location_of_return_address(void);
 /* NULL, or why argument `number` of a USDT note cannot be read. */
 const char *location_in_note(struct binary *binary, const char *arguments, unsigned number,
 			     struct location *location);
