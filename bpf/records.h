@@ -34,6 +34,16 @@ enum record_kind {
 	RECORD_EXEC,
 	RECORD_EXIT,   /* of a thread; struct name_record */
 	RECORD_RENAME, /* struct name_record */
+	/* `site` is an enum schedule; `sp` and `bp` are the thread's user and system time so far.
+	 */
+	RECORD_SCHEDULE,
+};
+
+enum schedule {
+	SCHEDULE_RUNS,
+	SCHEDULE_PREEMPTED,
+	SCHEDULE_BLOCKS,
+	SCHEDULE_WOKEN,
 };
 
 struct record {

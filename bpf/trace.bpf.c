@@ -1,4 +1,5 @@
 /* Stamps probe hits and the traced processes' lives into the rings. User space does the rest. */
+#include "cpu_time.bpf.h"
 #include "fetch.bpf.h"
 #include "ring.bpf.h"
 #include "x86_64.bpf.h"
@@ -44,6 +45,8 @@ int spent_hit(struct registers *registers)
 	union cookie cookie = { .value = bpf_get_attach_cookie(registers) };
 	__u64 ids = current_ids();
 
+	if (cpu_time)
+		report_charges(ids);
 	if (cookie.window) {
 		struct window_record *window = record_reserve(ids, RECORD_WINDOW, sizeof(*window));
 
@@ -100,6 +103,8 @@ int spent_fetch(struct registers *registers)
 	__u32 has_text = list->has_text;
 
 	bpf_loop(list->count, touch_one, &fetching, 0);
+	if (cpu_time)
+		report_charges(current_ids());
 	struct fetch_record *record = reserve_fetch(registers, has_text);
 
 	if (!record)

@@ -1,11 +1,11 @@
 #include "capture/armory.h"
 
-#include <sys/resource.h>
 #include <unistd.h>
 
 #include "capture/images.h"
 #include "capture/linking.h"
 #include "capture/units.h"
+#include "process/process.h"
 
 /* Relinking a batch takes about 10 us a site, and each costs a descriptor in each process. */
 #define BATCH_SITES 512
@@ -33,18 +33,15 @@ struct armory {
 struct armory *armory_create(struct capture *capture)
 {
 	struct armory *armory = g_new0(struct armory, 1);
-	struct rlimit limit;
+	uint64_t descriptors = process_raise_descriptor_limit();
 
-	getrlimit(RLIMIT_NOFILE, &limit);
-	limit.rlim_cur = limit.rlim_max;
-	setrlimit(RLIMIT_NOFILE, &limit);
 	armory->capture = capture;
 	armory->batches = g_ptr_array_new();
 	armory->changed = g_ptr_array_new();
 	armory->fetch_ids = g_hash_table_new_full(g_bytes_hash, g_bytes_equal,
 						  (GDestroyNotify)g_bytes_unref, NULL);
-	armory->batch_sites = limit.rlim_cur < FEW_DESCRIPTORS ? G_MAXUINT : BATCH_SITES;
-	armory->max_small_batches = (guint)MIN(limit.rlim_cur / 16, MAX_SMALL_BATCHES);
+	armory->batch_sites = descriptors < FEW_DESCRIPTORS ? G_MAXUINT : BATCH_SITES;
+	armory->max_small_batches = (guint)MIN(descriptors / 16, MAX_SMALL_BATCHES);
 	if (!programs_have_links(capture->programs)) {
 		armory->batch_sites = 1;
 		armory->max_small_batches = G_MAXUINT;

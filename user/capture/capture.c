@@ -13,6 +13,7 @@
 #include "capture/clock.h"
 #include "capture/images.h"
 #include "capture/outlet.h"
+#include "capture/running.h"
 #include "capture/taps.h"
 #include "capture/targets.h"
 #include "capture/threads.h"
@@ -48,7 +49,11 @@ static bool create_selections(struct capture *capture, GError **error)
 	if (has_any(options->never_sampled) &&
 	    !(capture->never_sampled = selection_create(options->never_sampled, NULL, error)))
 		return false;
-	if (options->taps && !has_any(options->include) && !options->executable_functions)
+	if (has_any(options->scope) &&
+	    !(capture->scope = selection_create(options->scope, NULL, error)))
+		return false;
+	if ((options->taps || options->guide) && !has_any(options->include) &&
+	    !options->executable_functions)
 		return true;
 	capture->selection = selection_create(options->include, options->exclude, error);
 	return capture->selection != NULL;
@@ -97,8 +102,10 @@ static bool open_kernel(struct capture *capture, GArray *own_links, GError **err
 	const struct capture_options *options = &capture->options;
 
 	setpriority(PRIO_PROCESS, 0, MIN(PRIORITY, capture->old_priority));
-	capture->programs = programs_load(
-		&(struct programs_options){ .ring_size = options->buffer_size }, error);
+	capture->programs =
+		programs_load(&(struct programs_options){ .ring_size = options->buffer_size,
+							  .cpu_time = options->cpu_time },
+			      error);
 	if (!capture->programs)
 		return false;
 	capture->armory = armory_create(capture);
@@ -128,7 +135,8 @@ static bool check_matches(struct capture *capture, GError **error)
 		g_ptr_array_add(binaries,
 				((struct module *)capture->plan.modules->pdata[i])->binary);
 	/* Beside taps, the executable's functions are only a default. */
-	if (capture->selection && (has_any(capture->options.include) || !taps) &&
+	if (capture->selection &&
+	    (has_any(capture->options.include) || !(taps || capture->options.guide)) &&
 	    !selection_check(capture->selection, binaries, capture->target_name, list_target,
 			     error))
 		return false;
@@ -205,8 +213,10 @@ static bool start(struct capture *capture, GArray *own_links, GError **error)
 	warm_up(capture);
 	if (engine_stopped(capture))
 		return take_error(capture, error);
+	running_find(capture);
 	engine_catch_up(capture);
 	outlet_start(capture);
+	running_deliver(capture);
 	set_timer(capture, 0);
 	return true;
 }
@@ -297,6 +307,7 @@ void capture_destroy(struct capture *capture)
 	budget_destroy(capture->budget);
 	g_clear_pointer(&capture->selection, selection_destroy);
 	g_clear_pointer(&capture->never_sampled, selection_destroy);
+	g_clear_pointer(&capture->scope, selection_destroy);
 	g_hash_table_unref(capture->files);
 	g_hash_table_unref(capture->routes);
 	g_hash_table_unref(capture->processes);

@@ -8,6 +8,7 @@
 #include "model/sink.h"
 
 struct capture;
+struct guide;
 struct launch;
 struct tap_client;
 
@@ -28,9 +29,15 @@ struct capture_options {
 	 */
 	const struct tap_client *taps;
 	bool executable_functions;
+	/* May be NULL. Like `taps`, it chooses beside `include`, or alone. */
+	const struct guide *guide;
+	/* If there are any, calls count only inside the functions of these, which are never
+	 * sampled. */
+	char *const *scope;
 
 	double max_overhead; /* a share of one thread; 0 for no budget */
 	size_t buffer_size;  /* of each ring; 0 for the default */
+	bool cpu_time;
 	bool exact_sites;
 	bool debuginfod;
 

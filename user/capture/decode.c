@@ -2,6 +2,8 @@
 
 #include "capture/images.h"
 #include "capture/outlet.h"
+#include "capture/running.h"
+#include "capture/schedule.h"
 #include "capture/stacks.h"
 #include "capture/targets.h"
 #include "capture/threads.h"
@@ -61,8 +63,10 @@ static void begin_call(const struct firing *firing, enum event_kind kind)
 	if (kind == EVENT_ENTER)
 		tiers_route_call(capture, firing->thread->process, unit,
 				 record->kind == RECORD_HIT ? NULL : (const void *)record, &event);
-	if (!capture->outlet.started)
+	if (!capture->outlet.started) {
+		running_note(capture, firing->thread, unit, event);
 		return;
+	}
 	if (unit->tap)
 		event.region = taps_deliver(firing);
 	else if (event.region == NO_REGION)
@@ -77,6 +81,9 @@ static void end_call(const struct firing *firing, enum event_kind kind, uint64_t
 {
 	const struct unit *owner = firing->role->unit;
 
+	if (!firing->capture->outlet.started)
+		running_note(firing->capture, firing->thread, NULL,
+			     (struct event){ .frame = firing->frame });
 	outlet_event(firing->capture, firing->thread,
 		     (struct event){ .kind = kind,
 				     .frame = firing->frame,
@@ -194,6 +201,9 @@ void decode_record(void *data, const struct record *record)
 	case RECORD_WINDOW:
 	case RECORD_FETCH:
 		decode_hit(capture, record);
+		break;
+	case RECORD_SCHEDULE:
+		schedule_decode(capture, record);
 		break;
 	case RECORD_EXIT:
 	case RECORD_RENAME:

@@ -100,6 +100,13 @@ struct process {
 	unsigned loader_holds;
 };
 
+/* What the scheduler last said of a thread. */
+struct thread_schedule {
+	bool known;
+	enum cpu_state state;
+	uint64_t user_ns, system_ns;
+};
+
 struct thread {
 	struct process *process;
 	uint32_t tid;
@@ -122,6 +129,7 @@ struct thread {
 	uint64_t blame_ns, blame_round;
 	double credit_ns, steady_credit_ns;
 	uint64_t credit_at;
+	struct thread_schedule schedule;
 	char name[TASK_NAME_BYTES + 1];
 };
 
@@ -157,7 +165,7 @@ struct capture {
 
 	struct programs *programs;
 	struct closer *closer;
-	struct selection *selection, *never_sampled;
+	struct selection *selection, *never_sampled, *scope;
 	struct plan plan;
 	size_t functions;
 	struct module *executable; /* of the first process */
@@ -172,6 +180,7 @@ struct capture {
 	GArray *free_thread_ids;
 	uint32_t thread_ids;
 	GHashTable *routes;
+	GHashTable *running; /* see running.c; NULL from time zero */
 
 	GPtrArray *active;    /* threads that hit a probe since the budget last looked */
 	GPtrArray *blamed;    /* sites with blame */

@@ -4,6 +4,7 @@
 
 #include "capture/armory.h"
 #include "capture/budget.h"
+#include "capture/guide.h"
 #include "capture/mapped.h"
 #include "capture/outlet.h"
 #include "capture/taps.h"
@@ -59,13 +60,37 @@ static bool needs_ptrace(struct binary *binary)
 	return binary_find(binary, "__lsan_do_leak_check") != NULL;
 }
 
+static GPtrArray *choose_functions(const struct capture *capture, const struct candidate *candidate)
+{
+	const struct capture_options *options = &capture->options;
+	GPtrArray *choices = capture->selection ? selection_choose(capture->selection, candidate)
+						: g_ptr_array_new();
+	g_autoptr(GPtrArray) selectors = g_ptr_array_new();
+
+	if (options->guide)
+		options->guide->select(options->guide->data, candidate, selectors);
+	if (!selectors->len)
+		return choices;
+	/* Chosen again as one list, so that no function comes twice. */
+	for (char *const *selector = options->include; selector && *selector; selector++)
+		g_ptr_array_add(selectors, *selector);
+	g_ptr_array_add(selectors, NULL);
+
+	struct selection *all = selection_create((char **)selectors->pdata, options->exclude, NULL);
+
+	if (all) {
+		g_ptr_array_unref(choices);
+		choices = selection_choose(all, candidate);
+	}
+	selection_destroy(all);
+	return choices;
+}
+
 static void plan_choices(struct capture *capture, struct file *file,
 			 const struct candidate *candidate)
 {
 	const struct tap_client *client = capture->options.taps;
-	g_autoptr(GPtrArray) choices = capture->selection
-					       ? selection_choose(capture->selection, candidate)
-					       : g_ptr_array_new();
+	g_autoptr(GPtrArray) choices = choose_functions(capture, candidate);
 	g_autoptr(GPtrArray) taps = g_ptr_array_new();
 	g_autoptr(GPtrArray) units = g_ptr_array_new();
 
@@ -73,10 +98,18 @@ static void plan_choices(struct capture *capture, struct file *file,
 		client->choose(client->data, capture, candidate, taps);
 	plan_functions(&capture->plan, file->module, choices, taps, units);
 	file->chosen = choices->len || taps->len;
-	for (guint i = 0; capture->never_sampled && i < units->len; i++)
-		if (units->pdata[i])
-			((struct unit *)units->pdata[i])->never_sampled = selection_covers(
-				capture->never_sampled, candidate, choices->pdata[i]);
+	for (guint i = 0; i < units->len; i++) {
+		struct unit *unit = units->pdata[i];
+		const struct choice *choice = choices->pdata[i];
+
+		if (!unit)
+			continue;
+		unit->region.scope =
+			capture->scope && selection_covers(capture->scope, candidate, choice);
+		unit->never_sampled = unit->region.scope ||
+				      (capture->never_sampled &&
+				       selection_covers(capture->never_sampled, candidate, choice));
+	}
 }
 
 static void plan_file(struct capture *capture, struct file *file, const struct process *process,

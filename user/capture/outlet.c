@@ -58,6 +58,8 @@ void outlet_start(struct capture *capture)
 			    .host = g_get_host_name(),
 			    .target = capture->target_name,
 			    .max_overhead = capture->options.max_overhead,
+			    .cpu_time = capture->options.cpu_time,
+			    .scoped = capture->scope != NULL,
 		    });
 	for (guint i = 0; i < outlet->early_notes->len; i++)
 		sink->note(sink, &g_array_index(outlet->early_notes, struct note, i));

@@ -8,7 +8,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "capture/auto/scout.h"
 #include "cli/cli.h"
+#include "cli/quote.h"
 #include "model/error.h"
 #include "model/tee.h"
 #include "model/units.h"
@@ -20,6 +22,7 @@ struct live_state {
 	const struct target *target;
 	struct capture_options options;
 	struct tee tee;
+	struct scout *scout;
 	int signal_fd;
 	int64_t deadline_us;
 	bool suspended; /* by Ctrl-Z */
@@ -118,6 +121,18 @@ static void connect_options(struct live *live, struct sink *sink)
 	state->options.data = live;
 }
 
+static bool start_capture(struct live *live, GError **error)
+{
+	struct live_state *state = live->state;
+	const struct target *target = state->target;
+
+	if (target->scouted &&
+	    !(state->scout = scout_create(&state->options, target->call_depth, error)))
+		return false;
+	live->capture = capture_start(&state->options, error);
+	return live->capture;
+}
+
 bool live_start(struct live *live, const struct target *target, struct sink *sink, GError **error)
 {
 	struct live_state *state = live->state = g_new0(struct live_state, 1);
@@ -130,8 +145,7 @@ bool live_start(struct live *live, const struct target *target, struct sink *sin
 		return false;
 	live->builder = builder_create(NULL);
 	connect_options(live, sink);
-	live->capture = capture_start(&state->options, error);
-	if (!live->capture && live->over) {
+	if (!start_capture(live, error) && live->over) {
 		g_clear_error(error);
 		return fail(error, ERROR_SYSTEM,
 			    "interrupted before tracing began; no probe is left");
@@ -161,13 +175,35 @@ bool live_step(struct live *live, int fd, GError **error)
 		read_signals(live);
 	if (!capture_step(live->capture, error))
 		return false;
+	if (state->scout)
+		scout_step(state->scout);
 	if (capture_target_ended(live->capture) || g_get_monotonic_time() >= state->deadline_us)
 		live->over = true;
 	return true;
 }
 
+/* The selection as options, to trace the same again or to edit. */
+static void note_selection(const struct live_state *state)
+{
+	const GPtrArray *selectors = scout_selectors(state->scout);
+	g_autoptr(GString) text = g_string_new("To trace the same functions again:\n--cpu-time");
+	struct sink *sink = state->options.sink;
+
+	for (guint i = 0; i < selectors->len; i++) {
+		g_autofree char *quoted = cli_quote(selectors->pdata[i]);
+
+		g_string_append_printf(text, " -r %s", quoted);
+	}
+	if (selectors->len && !state->target->under)
+		sink->note(sink, &(struct note){ .kind = NOTE_ADVICE, .text = text->str });
+}
+
 void live_finish(struct live *live)
 {
+	if (live->state->scout) {
+		scout_finish(live->state->scout, live->capture);
+		note_selection(live->state);
+	}
 	capture_finish(live->capture);
 	status_line_clear(&live->status_line);
 }
@@ -245,6 +281,8 @@ void live_deinit(struct live *live)
 	g_clear_pointer(&live->capture, capture_destroy);
 	g_clear_pointer(&live->launch, launch_destroy);
 	g_clear_pointer(&live->builder, builder_destroy);
+	if (live->state && live->state->scout)
+		scout_destroy(live->state->scout);
 	if (live->state && live->state->signal_fd >= 0)
 		close(live->state->signal_fd);
 	g_clear_pointer(&live->state, g_free);

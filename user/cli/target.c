@@ -5,6 +5,8 @@
 #include "model/units.h"
 
 #define ATTACHED_BUDGET 0.05
+#define DEFAULT_DEPTH 2
+#define GREATEST_DEPTH 100
 #define LEAST_BUFFER (UINT64_C(4) << 10)
 #define GREATEST_BUFFER (UINT64_C(1) << 30)
 
@@ -21,10 +23,19 @@ static void add_options(struct target *target, GOptionContext *context)
 		  "Trace what matches; may be repeated", "[MODULE:]GLOB" },
 		{ "exclude", 'x', 0, G_OPTION_ARG_FILENAME_ARRAY, &target->exclude,
 		  "Leave out what matches; may be repeated", "[MODULE:]GLOB" },
+		{ "auto", 0, 0, G_OPTION_ARG_NONE, &target->automatic,
+		  "Sample the target, and trace what explains its time (default when attached)",
+		  NULL },
+		{ "under", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &target->under,
+		  "Trace a function and what it calls, counted only inside it", "[MODULE:]GLOB" },
+		{ "depth", 0, 0, G_OPTION_ARG_FILENAME, &target->depth,
+		  "How many calls deep --under goes (default: 2)", "N" },
 		{ "duration", 'd', 0, G_OPTION_ARG_FILENAME, &target->duration,
 		  "Stop tracing after this long, such as 10s", "TIME" },
 		{ "max-overhead", 0, 0, G_OPTION_ARG_FILENAME, &target->max_overhead,
 		  "What probes may take from a thread (attached: 5%, launched: off)", "5%|off" },
+		{ "cpu-time", 0, 0, G_OPTION_ARG_NONE, &target->cpu_time,
+		  "Split time into on a CPU, waiting for one, and blocked", NULL },
 		{ "buffer-size", 0, 0, G_OPTION_ARG_FILENAME, &target->buffer_size,
 		  "The size of each ring buffer, such as 16M", "SIZE" },
 		{ "exact-sites", 0, 0, G_OPTION_ARG_NONE, &target->exact_sites,
@@ -114,7 +125,7 @@ static bool check_budget(struct target *target, GError **error)
 	double *share = &target->capture.max_overhead;
 
 	if (!target->max_overhead) {
-		*share = target->command ? 0 : ATTACHED_BUDGET;
+		*share = target->command && !target->automatic ? 0 : ATTACHED_BUDGET;
 		return true;
 	}
 	if (g_ascii_strcasecmp(g_strstrip(target->max_overhead), "off") == 0)
@@ -142,6 +153,35 @@ static bool check_buffer(struct target *target, GError **error)
 	return true;
 }
 
+static bool check_scouting(struct target *target, GError **error)
+{
+	guint64 depth = DEFAULT_DEPTH;
+
+	if (target->depth && !target->under)
+		return fail(error, ERROR_USAGE, "--depth goes with --under");
+	if (target->automatic && target->under)
+		return fail(error, ERROR_USAGE,
+			    "--auto and --under each choose what to trace: give one");
+	if (target->depth && !g_ascii_string_to_unsigned(g_strstrip(target->depth), 10, 0,
+							 GREATEST_DEPTH, &depth, NULL))
+		return fail(error, ERROR_USAGE, "--depth must be a number from 0 to %d",
+			    GREATEST_DEPTH);
+	target->call_depth = (unsigned)depth;
+	target->scouted =
+		target->automatic || target->under || (!target->command && !target->include);
+	if (!target->under)
+		return true;
+
+	g_autoptr(GStrvBuilder) all = g_strv_builder_new();
+
+	g_strv_builder_addv(all, (const char **)target->under);
+	if (target->include)
+		g_strv_builder_addv(all, (const char **)target->include);
+	g_strfreev(target->include);
+	target->include = g_strv_builder_end(all);
+	return true;
+}
+
 /* The command's own words must not be read as our options. */
 static void split_command(struct target *target, int *argc, char **argv)
 {
@@ -164,7 +204,7 @@ bool target_parse(struct target *target, GOptionContext *context, int argc, char
 	if (!cli_parse(context, &argc, &argv, error))
 		return false;
 	argv[argc] = NULL;
-	if (!check_processes(target, argv + 1, error))
+	if (!check_processes(target, argv + 1, error) || !check_scouting(target, error))
 		return false;
 	target->capture = (struct capture_options){
 		.pids = (const pid_t *)target->pids->data,
@@ -173,6 +213,8 @@ bool target_parse(struct target *target, GOptionContext *context, int argc, char
 		.follow = target->follow,
 		.include = target->include,
 		.exclude = target->exclude,
+		.scope = target->under,
+		.cpu_time = target->cpu_time,
 		.exact_sites = target->exact_sites,
 		.debuginfod = target->debuginfod,
 	};
@@ -188,6 +230,8 @@ void target_deinit(struct target *target)
 	g_strfreev(target->pid_lists);
 	g_strfreev(target->include);
 	g_strfreev(target->exclude);
+	g_strfreev(target->under);
+	g_free(target->depth);
 	g_free(target->cgroup);
 	g_free(target->duration);
 	g_free(target->max_overhead);

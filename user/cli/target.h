@@ -7,15 +7,17 @@
 /* Start with all zero: `g_auto(Target) target = { 0 };`. */
 struct target {
 	/* As typed. */
-	char **pid_lists, **include, **exclude;
-	char *cgroup, *duration, *max_overhead, *buffer_size;
-	gboolean follow, exact_sites, debuginfod;
+	char **pid_lists, **include, **exclude, **under;
+	char *cgroup, *duration, *max_overhead, *buffer_size, *depth;
+	gboolean follow, automatic, cpu_time, exact_sites, debuginfod;
 	struct rule_options rules;
 
 	/* Set by target_parse(). */
 	GArray *pids;
 	char **command;	      /* within `argv`; NULL when attaching */
 	uint64_t duration_ns; /* 0 for no limit */
+	bool scouted;	      /* --auto or --under, given or by default */
+	unsigned call_depth;  /* for --under */
 	/* All that the options decide. A command may add to it before live_start(). */
 	struct capture_options capture;
 };

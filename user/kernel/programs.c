@@ -19,6 +19,7 @@ struct programs {
 	struct trace_bpf *variants[2][2];
 	struct rings rings;
 	bool links;
+	bool cpu_time;
 };
 
 static bool in_nested_namespace(void)
@@ -42,6 +43,9 @@ static struct trace_bpf *open_variant(const struct programs *programs, bool fetc
 		return NULL;
 	bpf->rodata->ring_mask = programs->rings.count - 1;
 	bpf->rodata->nested_namespace = in_nested_namespace();
+	bpf->rodata->cpu_time = programs->cpu_time;
+	bpf_program__set_autoload(bpf->progs.spent_switch, programs->cpu_time);
+	bpf_program__set_autoload(bpf->progs.spent_wakeup, programs->cpu_time);
 	bpf_program__set_autoload(bpf->progs.spent_locate, bpf->rodata->nested_namespace);
 	bpf_program__set_autoload(probe_of(bpf, !fetches), false);
 	if (!perf)
@@ -112,14 +116,20 @@ static int log_libbpf(enum libbpf_print_level level, const char *format, va_list
 	return 0;
 }
 
-struct programs *programs_load(const struct programs_options *options, GError **error)
+void programs_route_log(void)
 {
 	libbpf_set_print(log_libbpf);
+}
+
+struct programs *programs_load(const struct programs_options *options, GError **error)
+{
+	programs_route_log();
 	if (!features_require(error))
 		return NULL;
 	struct programs *programs = g_new0(struct programs, 1);
 
 	programs->links = features_have_links();
+	programs->cpu_time = options->cpu_time;
 	if (!rings_init(&programs->rings, options->ring_size, error)) {
 		programs_destroy(programs);
 		return NULL;

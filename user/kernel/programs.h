@@ -8,7 +8,11 @@ struct programs;
 
 struct programs_options {
 	size_t ring_size; /* 0 for the default */
+	bool cpu_time;	  /* also report the traced threads' context switches */
 };
+
+/* Keeps libbpf from printing: its warnings become GLib's debug messages. */
+void programs_route_log(void);
 
 struct programs *programs_load(const struct programs_options *options, GError **error);
 void programs_destroy(struct programs *programs);

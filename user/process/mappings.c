@@ -5,7 +5,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
-#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -173,6 +173,22 @@ GArray *process_mappings(pid_t pid, GError **error)
 	g_autoptr(GArray) areas = parse_areas(maps);
 
 	return executable_mappings(tid, areas);
+}
+
+static int compare_to_mapping(const void *key, const void *element)
+{
+	uint64_t address = *(const uint64_t *)key;
+	const struct mapping *mapping = element;
+
+	return (address >= mapping->end) - (address < mapping->start);
+}
+
+const struct mapping *mapping_containing(const GArray *mappings, uint64_t address)
+{
+	if (!mappings || !mappings->len)
+		return NULL;
+	return bsearch(&address, mappings->data, mappings->len, sizeof(struct mapping),
+		       compare_to_mapping);
 }
 
 /* On overlayfs and btrfs, stat and maps number one file differently. So map it, and compare. */

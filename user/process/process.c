@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <limits.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
@@ -91,13 +92,24 @@ static ssize_t read_memory(pid_t tid, uint64_t address, void *to, size_t size)
 	return process_vm_readv(tid, &local, 1, &remote, 1, 0);
 }
 
-bool process_read(pid_t pid, uint64_t address, void *to, size_t size)
+size_t process_read_some(pid_t pid, uint64_t address, void *to, size_t size)
 {
 	ssize_t got = read_memory(pid, address, to, size);
 
 	if (got < 0 && errno == ESRCH)
 		got = read_memory(process_live_thread(pid), address, to, size);
-	return got >= 0 && (size_t)got == size;
+	return (size_t)MAX(got, 0);
+}
+
+bool process_read(pid_t pid, uint64_t address, void *to, size_t size)
+{
+	return process_read_some(pid, address, to, size) == size;
+}
+
+uint64_t process_thread_ticks(pid_t pid, pid_t tid)
+{
+	return procfs_thread_number(pid, tid, STAT_USER_TICKS) +
+	       procfs_thread_number(pid, tid, STAT_SYSTEM_TICKS);
 }
 
 bool process_has_shadow_stack(pid_t pid)
@@ -105,6 +117,16 @@ bool process_has_shadow_stack(pid_t pid)
 	g_autofree char *features = procfs_status(process_live_thread(pid), "x86_Thread_features");
 
 	return features && strstr(features, "shstk");
+}
+
+uint64_t process_raise_descriptor_limit(void)
+{
+	struct rlimit limit = { 0 };
+
+	getrlimit(RLIMIT_NOFILE, &limit);
+	limit.rlim_cur = limit.rlim_max;
+	setrlimit(RLIMIT_NOFILE, &limit);
+	return limit.rlim_cur;
 }
 
 char *process_root(pid_t pid)
@@ -125,7 +147,7 @@ char *process_program_name(pid_t pid)
 	char path[PATH_MAX] = "";
 
 	if (address)
-		read_memory(tid, address, path, sizeof(path) - 1);
+		process_read_some(tid, address, path, sizeof(path) - 1);
 	if (!path[0] || g_str_has_prefix(path, "/dev/fd/") || g_str_has_prefix(path, "/proc/"))
 		return process_thread_name(pid, pid);
 	return g_path_get_basename(path);

@@ -22,10 +22,19 @@ bool process_check(pid_t pid, GError **error);
 pid_t process_live_thread(pid_t pid);
 /* An array of struct mapping, by address, that frees their paths. */
 GArray *process_mappings(pid_t pid, GError **error);
+/* Searches such an array, which may be NULL. */
+const struct mapping *mapping_containing(const GArray *mappings, uint64_t address);
 /* The very file that is mapped, even if it was deleted or replaced since. -1 on failure. */
 int process_open_mapping(pid_t pid, const struct mapping *mapping, GError **error);
 bool process_read(pid_t pid, uint64_t address, void *to, size_t size);
+/* Reads as much of `size` as is mapped, and returns how much that is. */
+size_t process_read_some(pid_t pid, uint64_t address, void *to, size_t size);
 bool process_has_shadow_stack(pid_t pid);
+/* The CPU time that a thread has had, in clock ticks. */
+uint64_t process_thread_ticks(pid_t pid, pid_t tid);
+
+/* Our own, to the most that we may have, which it returns. */
+uint64_t process_raise_descriptor_limit(void);
 
 /* The caller frees these. NULL if the process or thread is gone. */
 char *process_root(pid_t pid);

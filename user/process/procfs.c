@@ -32,7 +32,13 @@ uint64_t procfs_status_number(pid_t id, const char *key, unsigned base)
 
 uint64_t procfs_stat_number(pid_t id, enum stat_field field)
 {
-	g_autofree char *stat = procfs_read(id, "stat", NULL);
+	return procfs_thread_number(id, id, field);
+}
+
+uint64_t procfs_thread_number(pid_t pid, pid_t tid, enum stat_field field)
+{
+	g_autofree char *name = g_strdup_printf("task/%d/stat", tid);
+	g_autofree char *stat = procfs_read(pid, name, NULL);
 	/* The second field is the name, which may itself hold spaces and parentheses. */
 	const char *at = stat ? strrchr(stat, ')') : NULL;
 

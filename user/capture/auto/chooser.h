@@ -1,0 +1,22 @@
+/*
+ * Which functions to trace: those that bring the tables closest to where the samples fell, for what
+ * they cost. It works on named places, and touches no process.
+ */
+#pragma once
+
+#include "capture/auto/census.h"
+
+struct prospect {
+	struct place *place;
+	double share; /* of the samples that have it on their stack */
+
+	/* Set by the trial. */
+	double cost; /* the share of a thread that tracing it takes */
+	bool seen;   /* it ran during the trial, so its cost is known */
+};
+
+/* An array of struct prospect: at most `limit` traceable functions, the largest share first. */
+GArray *chooser_prospects(const struct census *census, size_t place_count, size_t limit);
+/* Adds to `chosen` the places of those prospects that are worth tracing within `budget`. */
+void chooser_choose(const struct census *census, size_t place_count, const GArray *prospects,
+		    double budget, GPtrArray *chosen);

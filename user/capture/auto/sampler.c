@@ -1,0 +1,259 @@
+#include "capture/auto/sampler.h"
+
+#include "capture/auto/ticker.h"
+#include "capture/clock.h"
+#include "kernel/thread_reader.h"
+#include "model/units.h"
+#include "process/launch.h"
+#include "process/process.h"
+
+#define THREADS_A_ROUND 32
+#define WALK_ALL_US 40000
+
+G_STATIC_ASSERT(SAVED_REGISTERS == KERNEL_REGISTERS);
+
+struct thread_id {
+	pid_t pid, tid;
+};
+
+struct sampler {
+	const struct capture_options *options;
+	struct atlas *atlas;
+	struct census census;
+	struct thread_reader *reader;
+	struct ticker *ticker;
+	uint64_t period_ns;
+	int64_t clock_offset;
+	GArray *pids;
+	GArray *threads; /* struct thread_id */
+	guint next_thread;
+
+	/* During sampler_walk_all(). */
+	GHashTable *unwalked;
+	walk_fn *visit;
+	void *data;
+
+	struct walk walk;
+	uint8_t stack[SNAPSHOT_BYTES];
+};
+
+struct sampler *sampler_create(const struct capture_options *options, GError **error)
+{
+	for (size_t i = 0; i < options->pid_count; i++)
+		if (!process_check(options->pids[i], error))
+			return NULL;
+
+	struct thread_reader *reader = thread_reader_create(error);
+
+	if (!reader)
+		return NULL;
+
+	struct sampler *sampler = g_new0(struct sampler, 1);
+
+	sampler->options = options;
+	sampler->reader = reader;
+	sampler->clock_offset = clock_namespace_offset();
+	sampler->atlas = atlas_create(options->debuginfod);
+	sampler->pids = g_array_new(false, false, sizeof(pid_t));
+	sampler->threads = g_array_new(false, false, sizeof(struct thread_id));
+	census_init(&sampler->census);
+	return sampler;
+}
+
+void sampler_destroy(struct sampler *sampler)
+{
+	g_clear_pointer(&sampler->ticker, ticker_destroy);
+	thread_reader_destroy(sampler->reader);
+	census_deinit(&sampler->census);
+	atlas_destroy(sampler->atlas);
+	g_array_unref(sampler->pids);
+	g_array_unref(sampler->threads);
+	g_free(sampler);
+}
+
+struct atlas *sampler_atlas(struct sampler *sampler)
+{
+	return sampler->atlas;
+}
+
+struct census *sampler_census(struct sampler *sampler)
+{
+	return &sampler->census;
+}
+
+const GArray *sampler_processes(const struct sampler *sampler)
+{
+	return sampler->pids;
+}
+
+bool sampler_is_cancelled(const struct sampler *sampler)
+{
+	return sampler->options->cancelled && sampler->options->cancelled(sampler->options->data);
+}
+
+static void add_processes(struct sampler *sampler, GHashTable *seen, const pid_t *pids,
+			  size_t count)
+{
+	for (size_t i = 0; i < count; i++) {
+		if (!g_hash_table_add(seen, GINT_TO_POINTER(pids[i])) ||
+		    !process_check(pids[i], NULL))
+			continue;
+
+		g_autoptr(GArray) tids = process_threads(pids[i]);
+
+		g_array_append_val(sampler->pids, pids[i]);
+		for (guint j = 0; j < tids->len; j++) {
+			struct thread_id thread = { pids[i], g_array_index(tids, pid_t, j) };
+
+			g_array_append_val(sampler->threads, thread);
+		}
+	}
+}
+
+static bool list_target(struct sampler *sampler, GError **error)
+{
+	const struct capture_options *options = sampler->options;
+	g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+
+	g_array_set_size(sampler->pids, 0);
+	g_array_set_size(sampler->threads, 0);
+	if (options->launch)
+		add_processes(sampler, seen, &(pid_t){ launch_pid(options->launch) }, 1);
+	add_processes(sampler, seen, options->pids, options->pid_count);
+	for (size_t i = 0; options->follow && i < options->pid_count; i++) {
+		g_autoptr(GArray) family = process_descendants(options->pids[i]);
+
+		add_processes(sampler, seen, (pid_t *)family->data, family->len);
+	}
+	if (!options->cgroup)
+		return true;
+
+	g_autoptr(GArray) members = cgroup_processes(options->cgroup, error);
+
+	if (members)
+		add_processes(sampler, seen, (pid_t *)members->data, members->len);
+	return members;
+}
+
+bool sampler_start(struct sampler *sampler, uint64_t period_ns, GError **error)
+{
+	const struct capture_options *options = sampler->options;
+
+	g_clear_pointer(&sampler->ticker, ticker_destroy);
+	if (!list_target(sampler, error))
+		return false;
+	sampler->period_ns = period_ns;
+	sampler->ticker =
+		ticker_create(sampler->pids, options->follow || options->cgroup || options->launch,
+			      period_ns, error);
+	return sampler->ticker;
+}
+
+static void offer_walk(struct sampler *sampler, const struct snapshot *snapshot)
+{
+	if (sampler->unwalked && sampler->walk.sound &&
+	    g_hash_table_remove(sampler->unwalked, GINT_TO_POINTER(snapshot->tid)))
+		sampler->visit(sampler->data, snapshot, &sampler->walk);
+}
+
+static void count(struct sampler *sampler, const struct snapshot *snapshot, uint64_t ns)
+{
+	atlas_walk(sampler->atlas, snapshot, &sampler->walk);
+	census_count(&sampler->census, &sampler->walk, snapshot->activity, ns);
+}
+
+static void take_tick(void *data, const struct snapshot *snapshot)
+{
+	struct sampler *sampler = data;
+
+	count(sampler, snapshot, sampler->period_ns);
+	offer_walk(sampler, snapshot);
+}
+
+void sampler_drain(struct sampler *sampler)
+{
+	if (sampler->ticker)
+		ticker_drain(sampler->ticker, take_tick, sampler);
+}
+
+/* False if the thread was on a CPU at any time while its stack was being read. */
+static bool snapshot_off_cpu(struct sampler *sampler, struct thread_id thread,
+			     struct snapshot *snapshot)
+{
+	struct thread_state before, after;
+
+	if (!thread_reader_read(sampler->reader, thread.tid, &before) || before.on_cpu)
+		return false;
+	*snapshot = (struct snapshot){
+		.pid = thread.pid,
+		.tid = thread.tid,
+		.monotonic_ns = (uint64_t)g_get_monotonic_time() * NS_PER_US -
+				(uint64_t)sampler->clock_offset,
+		.activity = before.blocked ? ACTIVITY_BLOCKED : ACTIVITY_RUNNABLE,
+	};
+	registers_from_kernel(&snapshot->registers, (const uint64_t *)before.registers);
+
+	uint64_t top = registers_sp(&snapshot->registers);
+	size_t size = process_read_some(thread.tid, top, sampler->stack, sizeof(sampler->stack));
+
+	snapshot->stack = (struct stack_copy){ top, sampler->stack, size };
+	return size && thread_reader_read(sampler->reader, thread.tid, &after) && !after.on_cpu &&
+	       after.switches == before.switches;
+}
+
+void sampler_count_blocked(struct sampler *sampler, uint64_t ns)
+{
+	guint total = sampler->threads->len, round = MIN(total, THREADS_A_ROUND);
+
+	for (guint i = 0; i < round; i++) {
+		guint next = sampler->next_thread++ % total;
+		struct snapshot snapshot;
+
+		if (snapshot_off_cpu(sampler,
+				     g_array_index(sampler->threads, struct thread_id, next),
+				     &snapshot) &&
+		    snapshot.activity == ACTIVITY_BLOCKED)
+			count(sampler, &snapshot, ns * total / round);
+	}
+}
+
+static void walk_off_cpu(struct sampler *sampler)
+{
+	for (guint i = 0; i < sampler->threads->len; i++) {
+		struct thread_id thread = g_array_index(sampler->threads, struct thread_id, i);
+		struct snapshot snapshot;
+
+		if (!g_hash_table_contains(sampler->unwalked, GINT_TO_POINTER(thread.tid)) ||
+		    !snapshot_off_cpu(sampler, thread, &snapshot))
+			continue;
+		atlas_walk(sampler->atlas, &snapshot, &sampler->walk);
+		offer_walk(sampler, &snapshot);
+		/* A blocked thread's walk would be no better the next time. */
+		if (snapshot.activity == ACTIVITY_BLOCKED)
+			g_hash_table_remove(sampler->unwalked, GINT_TO_POINTER(thread.tid));
+	}
+}
+
+void sampler_walk_all(struct sampler *sampler, walk_fn *visit, void *data)
+{
+	g_autoptr(GHashTable) unwalked = g_hash_table_new(NULL, NULL);
+	int64_t deadline_us = g_get_monotonic_time() + WALK_ALL_US;
+
+	/* Samples from before now may show calls that have ended unseen. */
+	sampler_drain(sampler);
+	for (guint i = 0; i < sampler->threads->len; i++) {
+		pid_t tid = g_array_index(sampler->threads, struct thread_id, i).tid;
+
+		g_hash_table_add(unwalked, GINT_TO_POINTER(tid));
+	}
+	sampler->unwalked = unwalked;
+	sampler->visit = visit;
+	sampler->data = data;
+	for (;; g_usleep(1000)) {
+		walk_off_cpu(sampler);
+		sampler_drain(sampler);
+		if (!g_hash_table_size(unwalked) || g_get_monotonic_time() > deadline_us)
+			break;
+	}
+	sampler->unwalked = NULL;
+}

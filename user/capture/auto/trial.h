@@ -1,0 +1,12 @@
+/* Samples show where time goes but not how often a function is called. A short run measures it. */
+#pragma once
+
+#include "capture/auto/chooser.h"
+#include "capture/auto/sampler.h"
+
+/*
+ * Traces `prospects` in the target of `options` for a moment, within `budget`, and sets their
+ * `cost` and `seen`. The sampler must be running.
+ */
+bool trial_run(GArray *prospects, const struct capture_options *options, double budget,
+	       struct sampler *sampler, GError **error);

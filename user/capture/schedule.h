@@ -1,0 +1,6 @@
+/* Turns the scheduler's records of a thread into EVENT_CPU. */
+#pragma once
+
+#include "capture/engine.h"
+
+void schedule_decode(struct capture *capture, const struct record *record);
