@@ -167,8 +167,9 @@ static bool check_scouting(struct target *target, GError **error)
 		return fail(error, ERROR_USAGE, "--depth must be a number from 0 to %d",
 			    GREATEST_DEPTH);
 	target->call_depth = (unsigned)depth;
-	target->scouted =
-		target->automatic || target->under || (!target->command && !target->include);
+	target->scouted = target->automatic || target->under ||
+			  (!target->command && !target->include && !target->rules.presets &&
+			   !target->rules.texts);
 	if (!target->under)
 		return true;
 
