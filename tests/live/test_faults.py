@@ -67,8 +67,10 @@ def test_a_stalled_tracer_counts_its_losses_and_recovers():
 
 
 def test_a_tiny_ring_loses_nothing_unnoticed():
-    program = [build("phases.c"), "hot", 100_003]
-    summary = attach(program, "-r", "phases:hot", "--exact-sites", "--buffer-size", "4K")
+    target = phases("hot", 100_003)
+    tracer = Tracer("-p", target.pid, *BOTH, *EXACT, "--exact-sites", "--buffer-size", "4K")
+    target.step()
+    summary = tracer.stop()
     hot = summary.row("hot")
     assert summary.events.lost > 0
     assert summary.events.recorded + summary.events.lost == 2 * 100_003

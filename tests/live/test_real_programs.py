@@ -135,7 +135,11 @@ def test_all_of_python_counts_alike_under_each_plan():
     "command",
     [
         ["sort", "--parallel=2", "-k2", "text"],
-        ["bash", "-c", "trap 'echo trapped' USR1; kill -USR1 $$; f() { return 3; }; f; wc <text"],
+        [
+            "bash",
+            "-c",
+            "trap 'echo trapped' USR1; kill -USR1 $$; f() { return 3; }; f; echo $(f)$?",
+        ],
         [
             "perl",
             "-ne",

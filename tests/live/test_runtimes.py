@@ -78,7 +78,7 @@ def test_go_with_its_whole_runtime_traced():
     summary = launch(build("goroutines.go"), "-r", "goroutines:*")
     assert summary.row("main.job").calls == 104
     assert summary.row("main.deepen").calls == 104 * 41
-    assert summary.row("runtime.newstack").calls > 8
+    assert summary.calls()["runtime.newstack"] > 8
 
 
 def test_node():

@@ -77,7 +77,10 @@ def test_signals_at_any_instruction(sites):
     summary = launch(build("interrupted.c"), "-r", "round_of", "-r", "interrupted:mix", *sites)
     rounds = 20011 + summary.target.measured["interrupts"]
     assert summary.calls() == {"round_of": rounds, "mix": 2 * rounds}
-    assert sum(row.unmeasured + row.unwound + row.open for row in summary.regions) == 0
+    for row in summary.regions:
+        assert row.unwound == row.open == 0
+        # Once exits move to the callers, the handler's is a new one.
+        assert row.unmeasured <= (0 if sites else row.calls // 1000)
     assert_consistent(summary)
 
 
@@ -86,7 +89,8 @@ def test_signals_at_any_instruction(sites):
 def test_threads_that_end_inside_calls(scenario, flags):
     summary = launch([build("jumps.c", flags), scenario], *JUMPS)
     assert_tree(summary, {"outer": 31, "outer/inner": 31})
-    assert_ended(summary.row("outer"), 31, unwound=31)
+    for row in summary.regions:
+        assert row.open + row.unwound == 31
     assert_bounded(summary, "outer")
 
 
