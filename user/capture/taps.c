@@ -44,7 +44,9 @@ uint32_t taps_deliver(const struct firing *firing)
 	delivery.hit.tid = firing->thread->tid;
 	delivery.hit.own = role->own;
 	for (unsigned i = 0; i < role->tap->fetch_count; i++)
-		delivery.hit.values[i] = value_of((const struct fetch_record *)firing->record,
+		delivery.hit.values[i] =
+			role->escaping ? (struct tap_value){ 0 }
+				       : value_of((const struct fetch_record *)firing->record,
 						  &role->tap->fetches[i], role->first_value + i);
 	return client->hit(client->data, &delivery.hit);
 }

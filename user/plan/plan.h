@@ -29,10 +29,10 @@ enum role_kind {
 	ROLE_UNWIND,
 	ROLE_LONG_JUMP,
 	ROLE_SWITCH,
-	ROLE_TAP_POINT,
 	ROLE_TAP_ENTRY,
 	ROLE_ENTER,
 	ROLE_COUNT,
+	ROLE_TAP_POINT,
 	ROLE_REPEAT, /* the next hit of `entry` is no new call */
 	ROLE_LEAVE,  /* a long jump or a switch starts here */
 	ROLE_RETURN,
@@ -49,6 +49,7 @@ struct role {
 	struct frame_rule frame;
 	uint8_t kind, condition;
 	uint8_t first_value; /* of the site's fetches, the tap's first */
+	bool escaping;	     /* a ROLE_TAP_RETURN on an indirect tail call: it has no values */
 	bool own;	     /* for ROLE_TAP_RETURN */
 };
 

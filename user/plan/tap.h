@@ -14,7 +14,7 @@ enum tap_kind {
 	/*
 	 * On each ret of the function and of its direct tail callees. Those also return for other
 	 * callers, so a hit that is not `own` needs an entry with the same frame. An indirect tail
-	 * call is not seen.
+	 * call is such a hit too, at the jump, with no valid values.
 	 */
 	TAP_RETURN,
 };
@@ -35,6 +35,7 @@ struct tap {
 	/* Taps of one group, in any binary, are sampled together. A TAP_CALL is always alone. */
 	uint32_t group;
 	bool closes; /* it ends spans, so it stays for those that are open when sampling pauses */
+	bool marks_time; /* it begins or ends a span, so a hit that comes early is reported */
 	bool never_sampled;
 	const char *name; /* for `skipped` */
 	void *data;

@@ -1,8 +1,10 @@
 #include <string.h>
 
+#include "binary/x86_64/escapes.h"
 #include "plan/planner.h"
 
 #define STACK_POINTER 4
+#define ESCAPE_SEARCH_LIMIT 64
 #define TOO_MANY "too many values are read at one place"
 
 /* A nop, then the longer one that a kernel may turn into a system call. */
@@ -79,6 +81,16 @@ static void add_to_group(struct unit *unit, const struct tap *tap, struct site *
 		sites_add(tap->closes ? unit->closers : unit->openers, site);
 }
 
+static bool is_exit(const struct module *module, uint64_t address)
+{
+	const struct site *site = g_hash_table_lookup(module->sites, (void *)address);
+
+	for (unsigned i = 0; site && i < site->role_count; i++)
+		if (site->roles[i].kind == ROLE_RETURN)
+			return true;
+	return false;
+}
+
 static void add_point(struct planner *planner, const struct tap *tap)
 {
 	struct plan *plan = planner->plan;
@@ -91,7 +103,8 @@ static void add_point(struct planner *planner, const struct tap *tap)
 		plan_skip(plan, planner->module, tap->name, "its instruction cannot take a probe");
 		return;
 	}
-	if (plan->options.fast_markers &&
+	/* If a function's exit is on the first nop, the marker must not come after it. */
+	if (plan->options.fast_markers && !is_exit(planner->module, tap->address) &&
 	    binary_read(binary, tap->address, bytes, sizeof(bytes)) == sizeof(bytes) &&
 	    !memcmp(bytes, marker_nops, sizeof(bytes)))
 		code.address++;
@@ -111,6 +124,48 @@ static void add_return(struct planner *planner, const struct code_site *code, bo
 	struct role role = { .kind = ROLE_TAP_RETURN, .unit = unit, .tap = tap, .own = own };
 
 	add_to_group(unit, tap, place(planner, code, role));
+}
+
+static void add_escapes_of(struct planner *planner, const struct tap *tap, uint64_t function)
+{
+	g_autoptr(GArray) sites = g_array_new(FALSE, FALSE, sizeof(struct code_site));
+	struct unit *unit = group_of(planner->plan, tap);
+	const struct role role = {
+		.kind = ROLE_TAP_RETURN, .unit = unit, .tap = tap, .escaping = true
+	};
+
+	code_escapes(planner->module->binary, function, &planner->plan->options.traits, sites);
+	for (guint i = 0; i < sites->len; i++)
+		add_to_group(unit, tap,
+			     plan_role(planner->plan, planner->module,
+				       &g_array_index(sites, struct code_site, i), role));
+}
+
+/* Where the function or one of its tail callees jumps to unknown code, that is its last trace. */
+static void add_escapes(struct planner *planner, const struct tap *tap, const GArray *entries)
+{
+	g_autoptr(GPtrArray) queue = g_ptr_array_new();
+
+	for (guint i = 0; i < entries->len; i++)
+		g_ptr_array_add(queue,
+				(void *)g_array_index(entries, struct choice_entry, i).address);
+	for (guint i = 0; i < MIN(queue->len, ESCAPE_SEARCH_LIMIT); i++) {
+		uint64_t function = (uint64_t)queue->pdata[i];
+		const struct analysis *analysis = planner_analyse(planner, function, PLACE_EXACT);
+
+		add_escapes_of(planner, tap, function);
+		for (guint j = 0; analysis && j < analysis->code.transfers->len; j++) {
+			const struct code_transfer *transfer =
+				&g_array_index(analysis->code.transfers, struct code_transfer, j);
+
+			if (transfer->tail &&
+			    !g_ptr_array_find(queue, (void *)transfer->target, NULL))
+				g_ptr_array_add(queue, (void *)transfer->target);
+		}
+	}
+	if (tap->marks_time)
+		plan_skip(planner->plan, planner->module, tap->name,
+			  "what it runs by an indirect tail call counts as after its exit()");
 }
 
 static bool clobbers_arguments(struct planner *planner, const struct tap *tap,
@@ -198,6 +253,5 @@ void planner_add_tap(struct planner *planner, const struct tap *tap)
 	else if (tap->kind != TAP_RETURN)
 		add_entries(planner, tap, entries, exact ? exact : cheapest, cheapest);
 	else if (!planner_exits(planner, cheapest, true, add_return, (void *)tap))
-		plan_skip(planner->plan, planner->module, tap->name,
-			  "exit() misses its calls that end in an indirect tail call");
+		add_escapes(planner, tap, entries);
 }

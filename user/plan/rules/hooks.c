@@ -152,6 +152,7 @@ static struct hook *hook_create(const struct task *task, const struct place *pla
 		.semaphore = place->probe ? place->probe->semaphore : 0,
 		.group = placer_group(task->placer, task->rule),
 		.closes = task->role == STAGE_END,
+		.marks_time = task->rule->kind == RULE_SPAN,
 		.name = hook->place.name,
 		.data = hook,
 	};

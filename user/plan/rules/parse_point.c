@@ -59,6 +59,15 @@ static void parse_usdt(struct scanner *scanner, struct point *point)
 
 	point->detail = pattern_create(parts[count - 2]);
 	set_selector(scanner, at, name, point);
+	if (!scan_symbol(scanner, ","))
+		return;
+
+	g_autofree char *function = scan_selector(scanner, true);
+
+	if (function)
+		point->within = pattern_create(function);
+	else
+		scan_expected(scanner, "the function that the probe is in");
 }
 
 static void parse_virtual(struct scanner *scanner, struct point *point)

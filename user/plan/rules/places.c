@@ -169,17 +169,30 @@ static bool class_matches(const struct class *class, const struct pattern *patte
 	return false;
 }
 
-static bool slot_holds(struct binary *binary, struct pointer slot, struct pattern *method)
+static bool is_named(struct binary *binary, uint64_t address, struct pattern *pattern)
 {
-	size_t count, before = binary_symbols_up_to(binary, slot.target);
+	size_t count, before = binary_symbols_up_to(binary, address);
 	const struct symbol *symbols = binary_symbols(binary, &count);
 
-	if (slot.name)
-		return pattern_match_symbol(method, &(struct symbol){ .name = slot.name });
-	while (before-- && symbols[before].address == slot.target)
-		if (pattern_match_symbol(method, &symbols[before]))
+	while (before-- && symbols[before].address == address)
+		if (pattern_match_symbol(pattern, &symbols[before]))
 			return true;
 	return false;
+}
+
+static bool slot_holds(struct binary *binary, struct pointer slot, struct pattern *method)
+{
+	return slot.name ? pattern_match_symbol(method, &(struct symbol){ .name = slot.name }) !=
+				   MATCH_NONE
+			 : is_named(binary, slot.target, method);
+}
+
+static bool lies_within(struct binary *binary, uint64_t address, struct pattern *function)
+{
+	struct range range;
+
+	return !function || (binary_range_at(binary, address, &range) &&
+			     is_named(binary, range.start, function));
 }
 
 /* `tables` are the slots of each class that matches. */
@@ -304,6 +317,7 @@ void find_probes(struct finder *finder, const struct point *point, bool paired,
 
 		if (!name || !pattern_match(point->detail, probe->provider) ||
 		    !pattern_match(point->selector->name, name) ||
+		    !lies_within(binary, probe->address, point->within) ||
 		    !g_hash_table_add(taken, (void *)probe->address))
 			continue;
 

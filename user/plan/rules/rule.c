@@ -15,6 +15,7 @@ static void clear_point(void *data)
 
 	selector_destroy(point->selector);
 	pattern_destroy(point->detail);
+	pattern_destroy(point->within);
 }
 
 struct rule *rule_create(enum rule_kind kind)

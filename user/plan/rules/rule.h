@@ -74,6 +74,7 @@ struct point {
 	/* Of a function, a class, the function that is passed a callback, or a probe's name. */
 	struct selector *selector;
 	struct pattern *detail; /* a probe's provider, or a method that stands for a slot */
+	struct pattern *within; /* the function that a probe must be in, or NULL */
 	unsigned number;	/* a slot, or an argument */
 };
 
