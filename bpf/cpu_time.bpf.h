@@ -11,10 +11,15 @@
 #define CHARGE_SLOTS 4096
 
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
+struct sched_entity {
+	__u64 sum_exec_runtime;
+};
+
 struct task_struct___charged {
 	unsigned int flags;
 	int pid, tgid;
 	__u64 utime, stime;
+	struct sched_entity se;
 };
 #pragma clang attribute pop
 
@@ -31,15 +36,16 @@ static __always_inline __u64 charge_key(__u64 ids, __u64 user_ns, __u64 system_n
 static __always_inline void report_schedule(const struct task_struct___charged *task, __u64 ids,
 					    enum schedule change)
 {
-	struct record *record = record_reserve(ids, RECORD_SCHEDULE, sizeof(*record));
+	struct schedule_record *report = record_reserve(ids, RECORD_SCHEDULE, sizeof(*report));
 
-	if (!record)
+	if (!report)
 		return;
-	record->site = change;
-	record->sp = task->utime;
-	record->bp = task->stime;
-	charges[ids % CHARGE_SLOTS] = charge_key(ids, record->sp, record->bp);
-	record_submit(record);
+	report->record.site = change;
+	report->user_ns = task->utime;
+	report->system_ns = task->stime;
+	report->run_ns = task->se.sum_exec_runtime;
+	charges[ids % CHARGE_SLOTS] = charge_key(ids, report->user_ns, report->system_ns);
+	record_submit(&report->record);
 }
 
 /* Before a probe's record: ticks charged since the last one belong to the calls open until now. */
@@ -48,7 +54,7 @@ static __noinline int report_charges(__u64 ids)
 	const struct task_struct___charged *task = (void *)bpf_get_current_task_btf();
 
 	if (charges[ids % CHARGE_SLOTS] != charge_key(ids, task->utime, task->stime))
-		report_schedule(task, ids, SCHEDULE_RUNS);
+		report_schedule(task, ids, SCHEDULE_CHARGED);
 	return 0;
 }
 

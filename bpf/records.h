@@ -32,11 +32,9 @@ enum record_kind {
 	RECORD_FETCH,  /* struct fetch_record, with `text` only if its list has a string */
 	RECORD_FORK,   /* `site` is the new process */
 	RECORD_EXEC,
-	RECORD_EXIT,   /* of a thread; struct name_record */
-	RECORD_RENAME, /* struct name_record */
-	/* `site` is an enum schedule; `sp` and `bp` are the thread's user and system time so far.
-	 */
-	RECORD_SCHEDULE,
+	RECORD_EXIT,	 /* of a thread; struct name_record */
+	RECORD_RENAME,	 /* struct name_record */
+	RECORD_SCHEDULE, /* struct schedule_record; `site` is an enum schedule */
 };
 
 enum schedule {
@@ -44,6 +42,7 @@ enum schedule {
 	SCHEDULE_PREEMPTED,
 	SCHEDULE_BLOCKS,
 	SCHEDULE_WOKEN,
+	SCHEDULE_CHARGED, /* it is at a probe, and its totals have changed */
 };
 
 struct record {
@@ -64,6 +63,13 @@ struct record {
 struct window_record {
 	struct record record;
 	__u64 stack[STACK_WORDS];
+};
+
+/* With the thread's totals. `run_ns` is exact as it leaves a CPU; else they are up to a tick old.
+ */
+struct schedule_record {
+	struct record record;
+	__u64 user_ns, system_ns, run_ns;
 };
 
 struct name_record {

@@ -130,6 +130,7 @@ static void fire(const struct firing *firing, const struct site *site, bool fres
 		firing->thread->leaving = firing->frame;
 		break;
 	case ROLE_LOADER:
+		firing->thread->process->loader_hits++;
 		targets_note_mappings(firing->thread->process, firing->record->time);
 		break;
 	default:
@@ -203,7 +204,7 @@ void decode_record(void *data, const struct record *record)
 		decode_hit(capture, record);
 		break;
 	case RECORD_SCHEDULE:
-		schedule_decode(capture, record);
+		schedule_decode(capture, (const struct schedule_record *)record);
 		break;
 	case RECORD_EXIT:
 	case RECORD_RENAME:

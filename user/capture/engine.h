@@ -98,13 +98,14 @@ struct process {
 	bool jumps_switch;  /* it uses longjmp to change stacks */
 	bool ended;
 	unsigned loader_holds;
+	unsigned loader_hits; /* since its mappings were read */
 };
 
 /* What the scheduler last said of a thread. */
 struct thread_schedule {
 	bool known;
 	enum cpu_state state;
-	uint64_t user_ns, system_ns;
+	uint64_t user_ns, system_ns, run_ns;
 };
 
 struct thread {

@@ -3,4 +3,4 @@
 
 #include "capture/engine.h"
 
-void schedule_decode(struct capture *capture, const struct record *record);
+void schedule_decode(struct capture *capture, const struct schedule_record *report);

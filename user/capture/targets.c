@@ -48,6 +48,17 @@ static void publish(struct capture *capture, const struct process *process)
 				     (follows(capture) ? PROCESS_FOLLOWED : 0));
 }
 
+/* For code that came and went before we could look at it. */
+static void note_missed(struct capture *capture, pid_t pid, const char *what, uint64_t since)
+{
+	outlet_note(capture,
+		    &(struct note){ .kind = NOTE_BLIND,
+				    .module = what,
+				    .pid = pid,
+				    .from_ns = outlet_time(&capture->outlet, since),
+				    .to_ns = outlet_time(&capture->outlet, engine_now(capture)) });
+}
+
 /* NULL if it is gone already. It is armed by the next refresh(). */
 static struct process *add(struct capture *capture, pid_t pid, uint64_t since, bool held)
 {
@@ -91,6 +102,8 @@ static struct process *add(struct capture *capture, pid_t pid, uint64_t since, b
 
 static void remove_process(struct capture *capture, struct process *process)
 {
+	if (!capture->finished && process->stale_since != NEVER)
+		note_missed(capture, process->pid, NULL, process->stale_since);
 	if (!capture->finished)
 		threads_end_process(capture, process, capture->position);
 	images_drop(capture, process);
@@ -126,7 +139,11 @@ static void note_exec(struct capture *capture, struct process *process, uint64_t
 static bool refresh(struct capture *capture, struct process *process, GError **error)
 {
 	g_autoptr(GError) failure = NULL;
+	uint64_t stale_since = process->stale_since;
+	/* The loader reports twice for each change, so a third time may be an unloading. */
+	bool unloaded = process->loader_hits > 2;
 
+	process->loader_hits = 0;
 	if (process->executed) {
 		char *name = process_program_name(process->pid);
 
@@ -142,6 +159,10 @@ static bool refresh(struct capture *capture, struct process *process, GError **e
 	while (images_refresh(capture, process, &failure) && !failure && !process->held &&
 	       capture->may_arm)
 		continue;
+	if (failure && failure->code == ERROR_NO_PROCESS && stale_since != NEVER)
+		note_missed(capture, process->pid, NULL, stale_since);
+	else if (unloaded && stale_since != NEVER)
+		note_missed(capture, process->pid, "a library", stale_since);
 	if (!process->executed)
 		process->stale_since = NEVER;
 	if (!failure)
@@ -175,7 +196,8 @@ static void note_fork(struct capture *capture, const struct record *record)
 	struct targets *targets = capture->targets;
 
 	if (follows(capture)) {
-		add(capture, (pid_t)record->site, record->time, false);
+		if (!add(capture, (pid_t)record->site, record->time, false))
+			note_missed(capture, (pid_t)record->site, NULL, record->time);
 		return;
 	}
 	if (!targets->stray_since)

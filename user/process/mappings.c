@@ -257,8 +257,9 @@ static void explain_unopened(pid_t pid, const struct mapping *mapping, int cause
 	if (!process_check(pid, error))
 		return;
 	if (cause && cause != EACCES)
-		g_set_error(error, SPENT_ERROR, ERROR_SYSTEM, "cannot open %s of process %d: %s",
-			    mapping->path, pid, g_strerror(cause));
+		g_set_error(error, SPENT_ERROR, cause == EMFILE ? ERROR_LIMIT : ERROR_SYSTEM,
+			    "cannot open %s of process %d: %s", mapping->path, pid,
+			    g_strerror(cause));
 	else
 		g_set_error(
 			error, SPENT_ERROR, ERROR_PRIVILEGE, "cannot open %s of process %d: %s",

@@ -1,7 +1,9 @@
 #include "process/process.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <limits.h>
+#include <signal.h>
 #include <string.h>
 #include <sys/resource.h>
 #include <sys/uio.h>
@@ -45,6 +47,25 @@ static bool check_procfs(GError **error)
 		    "  mount it with `mount -t proc proc /proc`");
 }
 
+static bool check_listed(pid_t pid, GError **error)
+{
+	g_autofree char *path = g_strdup_printf("/proc/%d/status", pid);
+	int fd = open(path, O_RDONLY | O_CLOEXEC);
+	int cause = errno;
+
+	if (fd >= 0)
+		return close(fd) == 0;
+	if (cause != ENOENT && cause != ESRCH)
+		return fail(error, cause == EMFILE ? ERROR_LIMIT : ERROR_SYSTEM,
+			    "cannot read %s: %s", path, g_strerror(cause));
+	if (pid > 0 && kill(pid, 0) && errno == EPERM)
+		return fail(error, ERROR_PRIVILEGE,
+			    "/proc hides process %d from this user\n  seeing it takes "
+			    "CAP_SYS_PTRACE: run with sudo",
+			    pid);
+	return fail(error, ERROR_NO_PROCESS, "no such process: pid %d", pid);
+}
+
 static bool check_access(pid_t pid, pid_t tid, GError **error)
 {
 	g_autofree char *root = g_strdup_printf("/proc/%d/root", tid);
@@ -62,13 +83,13 @@ static bool check_access(pid_t pid, pid_t tid, GError **error)
 
 bool process_check(pid_t pid, GError **error)
 {
-	if (!check_procfs(error))
+	if (!check_procfs(error) || !check_listed(pid, error))
 		return false;
 
-	pid_t owner = pid > 0 ? (pid_t)procfs_status_number(pid, "Tgid", 10) : 0;
+	pid_t owner = (pid_t)procfs_status_number(pid, "Tgid", 10);
 
 	if (!owner)
-		return fail(error, ERROR_NO_PROCESS, "no such process: pid %d", pid);
+		return fail(error, ERROR_NO_PROCESS, "process %d has exited", pid);
 	if (owner != pid)
 		return fail(error, ERROR_NO_PROCESS,
 			    "%d is a thread of process %d\n  -p %d traces all its threads", pid,

@@ -221,11 +221,16 @@ static enum unwind_step add_frame(struct atlas *atlas, const struct snapshot *sn
 	return step;
 }
 
-static bool is_in_libc(const struct walked_frame *frame)
+bool atlas_is_libc(const struct atlas_file *file)
 {
-	const char *soname = frame->place ? binary_soname(frame->place->file->binary) : NULL;
+	const char *soname = binary_soname(file->binary);
 
 	return soname && g_str_has_prefix(soname, "libc.so");
+}
+
+static bool is_in_libc(const struct walked_frame *frame)
+{
+	return frame->place && atlas_is_libc(frame->place->file);
 }
 
 /* What starts a program or a thread explains nothing. */

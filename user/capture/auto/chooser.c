@@ -201,6 +201,7 @@ static void add_context(struct choosing *choosing)
 		const struct prospect *prospect = standing->prospect;
 
 		if (!standing->chosen && prospect->seen && !prospect->place->nameless &&
+		    !atlas_is_libc(prospect->place->file) &&
 		    prospect->share >= LEAST_CONTEXT_SHARE &&
 		    prospect->cost <= MIN(choosing->left, FIXED_COST * choosing->budget))
 			take(choosing, standing);
