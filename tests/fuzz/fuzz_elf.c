@@ -95,7 +95,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	if (!original) {
 		g_autofree char *path = g_build_filename(specimen_directory(), "shapes", NULL);
 
-		specimen_run("g++ -O1 -g1 -rdynamic -o shapes $SRC/shapes.cpp");
+		specimen_run("g++ -O1 -g1 -rdynamic -I$SRC/../../include -Dmain=other -w -c "
+			     "$SRC/marks_scopes.cpp\n"
+			     "g++ -O1 -g1 -rdynamic -o shapes $SRC/shapes.cpp marks_scopes.o");
 		g_file_get_contents(path, &original, &original_size, NULL);
 	}
 

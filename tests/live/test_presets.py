@@ -194,7 +194,9 @@ def test_a_failed_query_derails_nothing(database):
 
 
 def test_python_calls_equal_cprofile():
-    require("function__entry" in run([tool("readelf"), "-n", PYTHON]).stdout, "needs Python's probes")
+    require(
+        "function__entry" in run([tool("readelf"), "-n", PYTHON]).stdout, "needs Python's probes"
+    )
     script = PROGRAMS / "calls.py"
     summary = launch([PYTHON, script], "--preset", "python")
     expected = json.loads(run([PYTHON, script, "profile"]).stdout.splitlines()[-1])
@@ -207,7 +209,9 @@ def test_python_calls_equal_cprofile():
 
 
 def test_python_is_attached_in_the_middle_of_its_calls():
-    require("function__entry" in run([tool("readelf"), "-n", PYTHON]).stdout, "needs Python's probes")
+    require(
+        "function__entry" in run([tool("readelf"), "-n", PYTHON]).stdout, "needs Python's probes"
+    )
     target = Target([PYTHON, PROGRAMS / "calls.py"])
     tracer = Tracer("-p", target.pid, "--max-overhead", "off", "--preset", "python")
     target.release().wait()

@@ -169,7 +169,12 @@ def test_a_launch_gets_markers_among_its_functions():
 def test_scopes_end_when_exceptions_leave_them(compiler):
     summary = launch(build("marks_scopes.cpp", compiler=compiler), "--preset", "markers")
     paths = {path: node.calls for path, node in summary.paths().items()}
-    assert paths == {"attempt": 7, "attempt/try": 7, "attempt/try/thrower": 11, "attempt/handler": 3}
+    assert paths == {
+        "attempt": 7,
+        "attempt/try": 7,
+        "attempt/try/thrower": 11,
+        "attempt/handler": 3,
+    }
     assert not any(row.open or row.unmatched or row.crossed for row in summary.regions)
 
 
@@ -212,7 +217,9 @@ def test_a_preset_that_fits_nothing_is_an_error():
 
 
 def test_a_preset_file_as_windows_saves_it():
-    text = 'option big "x"\n  count serve  as "all" \n\tcount serve if arg1 == 50 as "big"\nwhen big'
+    text = (
+        'option big "x"\n  count serve  as "all" \n\tcount serve if arg1 == 50 as "big"\nwhen big'
+    )
     Path("my rules.txt").write_bytes(text.replace("\n", "\r\n").encode("utf-16"))
     summary = launch(build("rules.c"), "--preset", "my rules.txt:big")
     assert counters(summary) == {("all", None): 14, ("big", None): 3}

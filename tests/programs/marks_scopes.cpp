@@ -29,4 +29,5 @@ int main()
 	gate();
 	for (int i = 0; i < 7; i++)
 		attempt(i);
+	return 0;
 }

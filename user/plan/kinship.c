@@ -291,17 +291,17 @@ static void sort_entries(GArray *array)
 	g_array_set_size(array, kept);
 }
 
-/* An old version often passes the call on to the new one, and that is one call. */
-static void mark_forwarding(struct binary *binary, uint64_t old, GArray *entries)
+/* An old version may pass its call on to the new one, and a variant to a plainer one. */
+static void mark_forwarding(struct binary *binary, uint64_t from, GArray *entries)
 {
 	struct code_function function;
 
-	if (!code_function_init(&function, binary, old, PLACE_EXACT, &(struct code_traits){ 0 }))
+	if (!code_function_init(&function, binary, from, PLACE_EXACT, &(struct code_traits){ 0 }))
 		return;
 	for (size_t i = 0; i < function.transfers->len; i++) {
 		uint64_t target = g_array_index(function.transfers, struct code_transfer, i).target;
 
-		for (size_t j = 0; target != old && j < entries->len; j++) {
+		for (size_t j = 0; target != from && j < entries->len; j++) {
 			struct choice_entry *entry =
 				&g_array_index(entries, struct choice_entry, j);
 
@@ -314,6 +314,7 @@ static void mark_forwarding(struct binary *binary, uint64_t old, GArray *entries
 void kinship_describe(struct kinship *kinship, uint32_t symbol, struct choice *choice)
 {
 	uint32_t index = symbol;
+	bool may_forward = false;
 
 	do {
 		const struct symbol *member = &kinship->symbols[index];
@@ -323,14 +324,12 @@ void kinship_describe(struct kinship *kinship, uint32_t symbol, struct choice *c
 			add_variants(kinship, member, choice);
 		else
 			add_entry(choice, member->address, parts_of(member).part);
+		may_forward |= member->flags & (SYMBOL_OLD_VERSION | SYMBOL_IFUNC);
 		index = kinship->members[index].next;
 	} while (index != symbol);
 	sort_entries(choice->entries);
-	for (size_t i = 0; choice->entries->len > 1 && i < choice->symbols->len; i++) {
-		const struct symbol *member = choice->symbols->pdata[i];
-
-		if ((member->flags & (SYMBOL_OLD_VERSION | SYMBOL_IFUNC)) == SYMBOL_OLD_VERSION)
-			mark_forwarding(kinship->candidate->binary, member->address,
-					choice->entries);
-	}
+	for (size_t i = 0; may_forward && choice->entries->len > 1 && i < choice->entries->len; i++)
+		mark_forwarding(kinship->candidate->binary,
+				g_array_index(choice->entries, struct choice_entry, i).address,
+				choice->entries);
 }
