@@ -21,7 +21,8 @@ timeout --foreground 30m qemu-system-x86_64 -accel tcg -cpu max,-la57 -smp 2 -m 
 	-kernel "$kernel/vmlinuz" -initrd "$kernel/initramfs" \
 	-append 'console=ttyS0 quiet loglevel=3 panic=-1 oops=panic mitigations=off' \
 	-virtfs local,path=/,mount_tag=host,security_model=none,readonly=on,multidevs=remap \
-	-virtfs "local,path=$job,mount_tag=job,security_model=none" </dev/null | sed -u 's/\r$//'
+	-virtfs "local,path=$job,mount_tag=job,security_model=none" </dev/null |
+	sed -uE -e 's/\r$//' -e '/ (sysrq: Power Off|reboot: Power down)$/d'
 
 if [[ ! -s $job/status ]]; then
 	echo "the guest stopped before its job ended" >&2

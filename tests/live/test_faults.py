@@ -32,6 +32,16 @@ def assert_unharmed(target):
     target.release().wait()
 
 
+def interrupt(tracer, number):
+    """Ends a tracer that may not be tracing yet, and so may have no results to write."""
+    tracer.signal(number)
+    status = tracer.wait(None).status
+    if "spent: tracing" in tracer.stderr:
+        assert status == 0, str(tracer)
+    else:
+        assert status == -number or (status == 2 and "interrupted" in tracer.stderr), str(tracer)
+
+
 def status_field(pid, name):
     return re.search(rf"{name}:\s*(\w+)", Path(f"/proc/{pid}/status").read_text())[1]
 
@@ -73,8 +83,10 @@ def test_a_tiny_ring_loses_nothing_unnoticed():
     summary = tracer.stop()
     hot = summary.row("hot")
     assert summary.events.lost > 0
-    assert summary.events.recorded + summary.events.lost == 2 * 100_003
-    assert hot.calls <= 100_003 <= hot.calls + summary.events.lost
+    # Each gap is an event too, and can part one call from its entry and one from its exit.
+    gaps = summary.events.recorded + summary.events.lost - 2 * 100_003
+    assert abs(summary.events.lost - 2 * (100_003 - hot.calls)) <= gaps <= summary.events.lost
+    assert hot.unmeasured <= gaps
     assert hot.open == 0
 
 
@@ -96,8 +108,7 @@ def test_interrupted_while_attaching(number):
             tracer = Tracer("-p", server.pid, "-r", "redis-server:*", *EXACT, wait=False)
             if moment == "first breakpoint":
                 wait_until(lambda: changed_code(server.pid))
-            tracer.signal(number)
-            assert tracer.wait(None).status in (0, -number), str(tracer)
+            interrupt(tracer, number)
             assert changed_code(server.pid) == []
             assert server.cli("ping") == "PONG"
 
@@ -229,6 +240,5 @@ def test_a_slow_detach_is_announced():
         tracer = Tracer("-p", server.pid, "-r", "redis-server:z*", *EXACT, wait=False)
         tracer.wait_for("spent: tracing" if has_links() else "detach")
         assert ("detach" in tracer.stderr.partition("spent: tracing")[0]) != has_links()
-        tracer.signal(signal.SIGINT)
-        tracer.wait()
+        interrupt(tracer, signal.SIGINT)
         assert changed_code(server.pid) == []
