@@ -188,8 +188,11 @@ static void functions_by_address(void **state)
 	g_autofree char *inside = g_strdup_printf("bare+%#lx", address + 1);
 
 	(void)state;
-	expect(bare, plus, plus);
-	expect(bare, colon, plus);
+	g_autofree char *row = g_strdup_printf("started-as+%#lx", address);
+
+	expect(bare, plus, row);
+	expect(bare, colon, row);
+	expect(bare, row, row);
 	expect(names, alone, "nickname=original");
 	expect_error(bare, inside, plus);
 	expect_error(bare, "0x7f0000001000", "not in the code of bare");

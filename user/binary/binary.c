@@ -115,6 +115,8 @@ void binary_close(struct binary *binary)
 	g_array_unref(binary->segments);
 	g_array_unref(binary->code);
 	g_array_unref(binary->plts);
+	for (size_t i = 0; i < BLOCK_COUNT; i++)
+		g_free(binary->blocks[i]);
 	g_free(binary->debug);
 	g_free(binary->go);
 	g_free(binary->path);
@@ -182,14 +184,41 @@ bool binary_offset_of(const struct binary *binary, uint64_t address, uint64_t *o
 	return locate(binary, address, offset) > 0;
 }
 
-size_t binary_read(struct binary *binary, uint64_t address, void *to, size_t size)
+static size_t read_file(const struct binary *binary, uint64_t offset, void *to, size_t size)
 {
-	uint64_t offset = 0;
-	uint64_t available = locate(binary, address, &offset);
-	ssize_t count = TEMP_FAILURE_RETRY(
-		pread(binary->image.fd, to, MIN(size, available), (off_t)offset));
+	ssize_t count = TEMP_FAILURE_RETRY(pread(binary->image.fd, to, size, (off_t)offset));
 
 	return MAX(count, 0);
+}
+
+static const struct block *block_at(struct binary *binary, uint64_t offset)
+{
+	struct block **block = &binary->blocks[offset / BLOCK_BYTES % BLOCK_COUNT];
+
+	offset -= offset % BLOCK_BYTES;
+	if (!*block)
+		*block = g_new(struct block, 1);
+	else if ((*block)->offset == offset)
+		return *block;
+	(*block)->offset = offset;
+	(*block)->size = read_file(binary, offset, (*block)->bytes, BLOCK_BYTES);
+	return *block;
+}
+
+size_t binary_read(struct binary *binary, uint64_t address, void *to, size_t size)
+{
+	uint64_t offset = 0, available = locate(binary, address, &offset);
+	size_t within = offset % BLOCK_BYTES;
+
+	size = MIN(size, available);
+	if (!size || size > BLOCK_BYTES / 4 || within + size > BLOCK_BYTES)
+		return read_file(binary, offset, to, size);
+
+	const struct block *block = block_at(binary, offset);
+
+	size = block->size > within ? MIN(size, block->size - within) : 0;
+	memcpy(to, block->bytes + within, size);
+	return size;
 }
 
 struct cursor binary_load(struct binary *binary, uint64_t address, uint64_t size, void **buffer)

@@ -22,6 +22,7 @@ enum symbol_flag {
 	SYMBOL_GO = 1 << 3,
 	SYMBOL_LOCAL = 1 << 4,
 	SYMBOL_OLD_VERSION = 1 << 5, /* newly linked programs get another */
+	SYMBOL_DOTTED = 1 << 6,	     /* its name may have a compiler's suffix */
 };
 
 /* A defined function, from any symbol table or from Go's own. */

@@ -52,9 +52,16 @@ void dynamic_destroy(struct dynamic *dynamic)
 
 char *binary_string(struct binary *binary, uint64_t address, size_t limit)
 {
+	enum {
+		USUAL_LENGTH = 256
+	};
 	void *text;
 
-	binary_load(binary, address, limit, &text);
+	binary_load(binary, address, MIN(limit, USUAL_LENGTH), &text);
+	if (strlen(text) == USUAL_LENGTH) {
+		g_free(text);
+		binary_load(binary, address, limit, &text);
+	}
 	return g_realloc(text, strlen(text) + 1);
 }
 

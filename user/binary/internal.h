@@ -21,6 +21,16 @@ struct symbol_table {
 	struct cursor versions; /* may be empty */
 };
 
+#define BLOCK_BYTES 4096
+#define BLOCK_COUNT 64
+
+/* A recently read part of the file. */
+struct block {
+	uint64_t offset;
+	size_t size;
+	uint8_t bytes[BLOCK_BYTES];
+};
+
 struct binary {
 	struct image image;
 	uint64_t file_size;
@@ -32,6 +42,7 @@ struct binary {
 	GPtrArray *kept;  /* buffers that names point into */
 
 	/* NULL until first used. */
+	struct block *blocks[BLOCK_COUNT];
 	GArray *own_symbols; /* from this file alone, in no order */
 	GArray *symbols;
 	struct symbol_table symtab; /* its own or its debug file's */

@@ -39,8 +39,11 @@ static void add_table(const struct binary *binary, const struct symbol_table *ta
 			symbol.flags |= SYMBOL_LOCAL;
 			symbol.unit = unit;
 		}
-		if (is_function(binary, &entry) && *name)
-			g_array_append_val(symbols, symbol);
+		if (!is_function(binary, &entry) || !*name)
+			continue;
+		if (strchr(name, '.'))
+			symbol.flags |= SYMBOL_DOTTED;
+		g_array_append_val(symbols, symbol);
 	}
 }
 

@@ -23,7 +23,9 @@ struct kinship {
 
 static struct name_parts parts_of(const struct symbol *symbol)
 {
-	return symbol->flags & SYMBOL_GO ? (struct name_parts){ 0 } : name_split(symbol->name);
+	return (symbol->flags & (SYMBOL_GO | SYMBOL_DOTTED)) == SYMBOL_DOTTED
+		       ? name_split(symbol->name)
+		       : (struct name_parts){ 0 };
 }
 
 bool symbol_is_cold(const struct symbol *symbol)
@@ -157,7 +159,7 @@ static void unite_namesakes(struct kinship *kinship)
 		if (symbol->flags & SYMBOL_GO || symbol_is_cold(symbol))
 			continue;
 
-		g_autofree char *name = strchr(symbol->name, '.') ? family_name(symbol) : NULL;
+		g_autofree char *name = symbol->flags & SYMBOL_DOTTED ? family_name(symbol) : NULL;
 		GArray *family = g_hash_table_lookup(families, name ? name : symbol->name);
 
 		if (family && family->len < FAMILY_LIMIT)

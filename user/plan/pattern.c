@@ -198,10 +198,20 @@ enum match pattern_match(const struct pattern *pattern, const char *name)
 	return pattern->wild ? MATCH_GLOB : MATCH_EXACT;
 }
 
+/* On texts this short, strstr() spends most of its time getting ready. */
+static bool contains(const char *text, const char *word)
+{
+	for (; (text = strchr(text, word[0])); text++)
+		if (text[1] == word[1] && g_str_has_prefix(text, word))
+			return true;
+	return false;
+}
+
 bool pattern_may_match(const struct pattern *pattern, const char *mangled)
 {
-	for (size_t i = 0; i < pattern->words->len; i++)
-		if (!strstr(mangled, pattern->words->pdata[i]))
+	/* Namespaces come first, and rule out the least. */
+	for (size_t i = pattern->words->len; i-- > 0;)
+		if (!contains(mangled, pattern->words->pdata[i]))
 			return false;
 	return true;
 }

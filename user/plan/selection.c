@@ -296,6 +296,14 @@ static void choose_named(struct search *wanted, struct search *unwanted, GPtrArr
 	kinship_destroy(kinship);
 }
 
+/* The name that a program was started by is the one that its user knows. */
+static const char *candidate_name(const struct candidate *candidate)
+{
+	const char *name = candidate->executable ? candidate->program_name : NULL;
+
+	return name && *name && !strpbrk(name, ": /") ? name : binary_name(candidate->binary);
+}
+
 static void choose_nameless(const struct search *wanted, const struct search *unwanted,
 			    GPtrArray *choices)
 {
@@ -312,8 +320,8 @@ static void choose_nameless(const struct search *wanted, const struct search *un
 
 		struct choice *choice = choice_create(binary);
 
-		choice->region.name =
-			g_strdup_printf("%s+%#" PRIx64, binary_name(binary), entry.address);
+		choice->region.name = g_strdup_printf(
+			"%s+%#" PRIx64, candidate_name(wanted->candidate), entry.address);
 		choice->region.address = entry.address;
 		choice->named = true;
 		g_array_append_val(choice->entries, entry);

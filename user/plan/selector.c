@@ -107,6 +107,11 @@ static bool module_is(const struct pattern *module, const char *name)
 	return true;
 }
 
+bool selector_names_module(const struct selector *selector, const char *module)
+{
+	return !selector->module || module_is(selector->module, module);
+}
+
 bool selector_applies(const struct selector *selector, const struct candidate *candidate)
 {
 	if (!selector->module)

@@ -19,6 +19,8 @@ struct selector {
 struct selector *selector_create(const char *text, GError **error);
 void selector_destroy(struct selector *selector);
 
+/* Whether it has no MODULE, or one that matches this base name. */
+bool selector_names_module(const struct selector *selector, const char *module);
 /* Whether its MODULE allows `candidate`. */
 bool selector_applies(const struct selector *selector, const struct candidate *candidate);
 /* Appends to `message` why it has matched nothing. The rest is as for selection_check(). */
