@@ -29,7 +29,7 @@ static struct times clipped(const struct model *model, const struct true_call *c
 		const struct event *event = &g_array_index(model->run->events, struct event, i);
 
 		if (g_array_index(model->run->stacks, size_t, i) == call->stack &&
-		    event->time_ns >= model->from_ns && event->time_ns < model->to_ns)
+		    event->time_ns > model->from_ns && event->time_ns <= model->to_ns)
 			times.cost_ns += event->cost_ns;
 	}
 	return times;

@@ -77,7 +77,8 @@ static inline void apply(struct builder *builder, struct task *task, const struc
 	struct track *track = task->track;
 
 	advance(builder, &track->stack, event->time_ns, task->state);
-	if (in_window(builder, event->time_ns))
+	/* The cost is of the time that leads up to the event. */
+	if (in_window(builder, event->time_ns - 1))
 		track->stack.clock.cost_ns += event->cost_ns;
 	if (event->kind == EVENT_ENTER && region_state(builder, event->region))
 		pair_enter(builder, task, event);

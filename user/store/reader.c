@@ -251,7 +251,7 @@ static bool replay_chunk(struct replay *replay)
 {
 	const struct chunk_header *header = &replay->header;
 	bool outside = header->last_ns < replay->options.from_ns ||
-		       header->first_ns >= replay->options.to_ns;
+		       header->first_ns > replay->options.to_ns;
 	enum section section = outside && header->sections[SECTION_OUTLINE].size ? SECTION_OUTLINE
 										 : SECTION_EVENTS;
 	bool has_events = !replay->options.no_events && header->sections[section].size;
