@@ -47,7 +47,6 @@ static void apply_rare(struct builder *builder, struct task *task, const struct 
 		break;
 	case EVENT_LOST:
 		tracks_lose(builder, task, event->time_ns);
-		task->state = CPU_RUNNING;
 		break;
 	case EVENT_THREAD_END:
 		task_end(builder, event->thread, event->time_ns);
@@ -64,6 +63,10 @@ static void apply_rare(struct builder *builder, struct task *task, const struct 
 		break;
 	case EVENT_CPU:
 		task->state = MIN(event->flags, CPU_BLOCKED);
+		if (in_window(builder, event->time_ns - 1)) {
+			task->track->stack.clock.user_ns += event->value;
+			task->track->stack.clock.system_ns += event->frame;
+		}
 		break;
 	default:
 		break;
@@ -77,6 +80,8 @@ static inline void apply(struct builder *builder, struct task *task, const struc
 	struct track *track = task->track;
 
 	advance(builder, &track->stack, event->time_ns, task->state);
+	if (event->kind != EVENT_ENTER || !(event->flags & ENTER_ALREADY))
+		task->state = CPU_RUNNING;
 	/* The cost is of the time that leads up to the event. */
 	if (in_window(builder, event->time_ns - 1))
 		track->stack.clock.cost_ns += event->cost_ns;
@@ -139,9 +144,12 @@ static void on_region(struct sink *sink, uint32_t id, const struct region *regio
 	region_copy(&state->region, region);
 	if (!state->region.name)
 		state->region.name = g_strdup("");
+	if (options->rename)
+		options->rename(options->filter_data, &state->region);
+	state->observed = !options->is_observed || options->is_observed(options->filter_data, &state->region);
 	state->family = family_of(builder, id, &state->region);
 	state->inside = !builder->facts->run.scoped || region->scope ? FRAME_IN_SCOPE : 0;
-	if (!options->is_within || options->is_within(options->filter_data, &state->region))
+	if (options->is_within ? options->is_within(options->filter_data, &state->region) : !options->only)
 		state->inside |= FRAME_WITHIN;
 }
 
@@ -227,6 +235,11 @@ void builder_destroy(struct builder *builder)
 struct sink *builder_sink(struct builder *builder)
 {
 	return &builder->sink;
+}
+
+const struct region *builder_region(const struct builder *builder, uint32_t id)
+{
+	return region_state(builder, id) ? &region_state(builder, id)->region : NULL;
 }
 
 struct visitor {

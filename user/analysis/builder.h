@@ -25,10 +25,14 @@ struct call {
 	uint32_t depth;	   /* 0 for a root */
 	uint64_t stack_id; /* calls with one id nest; never reused, and 0 for keyed spans */
 	uint64_t begin_ns, end_ns;
-	uint64_t exclusive_ns; /* within the window */
+	uint64_t exclusive_ns, exclusive_cost_ns; /* within the window; the part that probes took */
 	enum ending ending;
 	bool already; /* it was found in progress at `begin_ns` */
+	const void *frame, *builder; /* for call_step_out() */
 };
+
+/* While it is being observed: turns a call into its caller, which is open. False for a root. */
+bool call_step_out(struct call *call);
 
 /* All zero takes everything. Borrowed until builder_destroy(). */
 struct builder_options {
@@ -37,7 +41,13 @@ struct builder_options {
 	/* Only calls that began in these threads, and only inside these regions, themselves too. */
 	bool (*wants_thread)(void *data, const struct thread_info *thread);
 	bool (*is_within)(void *data, const struct region *region);
+	/* The observer sees only these regions. */
+	bool (*is_observed)(void *data, const struct region *region);
+	/* May change a region, which owns its strings, before all the above see it. */
+	void (*rename)(void *data, struct region *region);
 	void *filter_data;
+	/* Only this call, known by its region and beginning, and those inside it. */
+	const struct call *only;
 
 	/* Sees each wanted call that touches the window as it ends, so children first. */
 	void (*observe)(void *data, const struct call *call);
@@ -52,6 +62,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Builder, builder_destroy)
 
 struct sink *builder_sink(struct builder *builder);
 struct open_calls builder_open_calls(struct builder *builder);
+
+/* NULL if it is not defined. */
+const struct region *builder_region(const struct builder *builder, uint32_t id);
 
 /* The tables so far, with open calls timed up to the latest progress. The builder is unchanged. */
 struct profile *builder_snapshot(struct builder *builder);

@@ -65,7 +65,9 @@ HOT uint32_t inside_bits(const struct builder *builder, const struct stack *stac
 HOT struct frame *push(struct builder *builder, struct task *task, struct stack *stack,
 		       const struct event *event, uint32_t flags)
 {
-	uint32_t inside = inside_bits(builder, stack, event->region);
+	const struct call *only = builder->options.only;
+	bool chosen = G_UNLIKELY(only) && only->begin_ns == event->time_ns && only->region_id == event->region;
+	uint32_t inside = inside_bits(builder, stack, event->region) | (chosen ? FRAME_WITHIN : 0);
 	bool counted = in_window(builder, event->time_ns);
 	struct region_state *region = region_state(builder, event->region);
 	uint32_t tally =
@@ -89,29 +91,49 @@ HOT struct frame *push(struct builder *builder, struct task *task, struct stack 
 	return frame;
 }
 
-static void observe(const struct builder *builder, const struct track *track,
-		    const struct frame *frame, enum ending ending, uint64_t exclusive_ns)
+static void describe(struct call *call, const struct builder *builder, const struct frame *frame)
 {
 	const struct task *task = frame->thread;
-	struct call call = {
-		.thread = &task->info,
-		.region = &region_state(builder, frame->region)->region,
-		.region_id = frame->region,
-		.depth = frame->level,
-		.stack_id = track->kind == TRACK_KEYED ? 0 : track->id,
-		.begin_ns = frame->begin_ns,
-		.end_ns = track->stack.now_ns,
-		.exclusive_ns = exclusive_ns,
-		.ending = ending,
-		.already = frame->flags & FRAME_ALREADY,
-	};
 
-	if (frame->tally != DISCARD && call.begin_ns < builder->options.to_ns &&
-	    call.end_ns >= builder->options.from_ns)
-		builder->options.observe(builder->options.observer_data, &call);
+	call->thread = &task->info;
+	call->region = &region_state(builder, frame->region)->region;
+	call->region_id = frame->region;
+	call->depth = frame->level;
+	call->begin_ns = frame->begin_ns;
+	call->already = frame->flags & FRAME_ALREADY;
+	call->frame = frame;
+	call->builder = builder;
 }
 
-HOT void charge(const struct ledger *ledger, const struct frame *frame, struct times exclusive)
+bool call_step_out(struct call *call)
+{
+	if (!call->depth)
+		return false;
+	describe(call, call->builder, (const struct frame *)call->frame - 1);
+	call->exclusive_ns = call->exclusive_cost_ns = 0;
+	call->ending = ENDED_OPEN;
+	return true;
+}
+
+static void observe(const struct builder *builder, const struct track *track,
+		    const struct frame *frame, enum ending ending, struct own_time exclusive)
+{
+	struct call call = {
+		.stack_id = track->kind == TRACK_KEYED ? 0 : track->id,
+		.end_ns = track->stack.now_ns,
+		.exclusive_ns = exclusive.wall_ns,
+		.exclusive_cost_ns = exclusive.cost_ns,
+		.ending = ending,
+	};
+
+	if (frame->tally == DISCARD || frame->begin_ns >= builder->options.to_ns ||
+	    call.end_ns < builder->options.from_ns || !region_state(builder, frame->region)->observed)
+		return;
+	describe(&call, builder, frame);
+	builder->options.observe(builder->options.observer_data, &call);
+}
+
+HOT void charge(const struct ledger *ledger, const struct frame *frame, struct own_time exclusive)
 {
 	ledger->paths[frame->node].wall_ns += exclusive.wall_ns;
 	ledger->paths[frame->node].cost_ns += exclusive.cost_ns;
@@ -121,7 +143,7 @@ HOT void pop_inline(struct builder *builder, const struct ledger *ledger, struct
 		    enum ending ending)
 {
 	const struct frame *frame = &track->stack.frames[track->stack.depth - 1];
-	struct times exclusive = stack_pop(&track->stack, ledger->tallies, ending);
+	struct own_time exclusive = stack_pop(&track->stack, ledger->tallies, ending);
 	struct task *task = frame->thread;
 
 	charge(ledger, frame, exclusive);
@@ -129,7 +151,7 @@ HOT void pop_inline(struct builder *builder, const struct ledger *ledger, struct
 		return;
 	task->open_calls--;
 	if (builder->options.observe)
-		observe(builder, track, frame, ending, exclusive.wall_ns);
+		observe(builder, track, frame, ending, exclusive);
 }
 
 static void pop_into(struct builder *builder, const struct ledger *ledger, struct track *track,
@@ -300,6 +322,8 @@ void pair_count(struct builder *builder, struct task *task, const struct event *
 {
 	struct stack *stack = &task->track->stack;
 
+	if (event->kind == EVENT_COUNT && stack->depth && stack_top(stack)->position <= event->frame)
+		make_room(builder, task->track, event);
 	if (!in_window(builder, event->time_ns))
 		return;
 	region_state(builder, event->region)->sampler.calls++;

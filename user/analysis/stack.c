@@ -8,7 +8,12 @@ void stack_grow(struct stack *stack)
 	stack->frames = g_renew(struct frame, stack->frames, stack->capacity);
 }
 
-void stack_count_irregular(const struct stack *stack, struct tally *tally, enum ending ending)
+struct own_time stack_detach(struct stack *stack, struct tally *tallies, bool measured)
+{
+	return stack_detach_as(stack, tallies, measured, stack->split);
+}
+
+static void count_irregular(const struct stack *stack, struct tally *tally, enum ending ending)
 {
 	const struct frame *frame = &stack->frames[stack->depth - 1];
 	bool counted = !(frame->flags & FRAME_UNCOUNTED);
@@ -16,14 +21,22 @@ void stack_count_irregular(const struct stack *stack, struct tally *tally, enum 
 	if (ending == ENDED_UNMEASURED) {
 		tally->unmeasured += counted;
 	} else if (ending == ENDED_OPEN || frame->flags & FRAME_ALREADY) {
-		struct times total = times_minus(stack->clock, frame->begin);
+		struct times own = { 0 };
 
+		times_move(&own, &stack->clock, &frame->begin, false);
+		times_move(&own, &(struct times){ 0 }, &frame->nested, false);
 		tally->open += counted;
-		tally->open_net_ns += times_net(times_minus(total, frame->nested));
+		tally->open_net_ns += times_net(own);
 	} else if (counted) {
 		tally->unwound++;
 		tally_add_duration(tally, frame->begin_ns, stack->now_ns);
 	}
+}
+
+struct own_time stack_pop_irregular(struct stack *stack, struct tally *tallies, enum ending ending)
+{
+	count_irregular(stack, &tallies[stack->frames[stack->depth - 1].tally], ending);
+	return stack_detach(stack, tallies, ending != ENDED_UNMEASURED);
 }
 
 void stack_restart(struct stack *stack)

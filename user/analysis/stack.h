@@ -9,6 +9,8 @@
  */
 #pragma once
 
+#include <string.h>
+
 #include "analysis/id_map.h"
 #include "analysis/tally.h"
 
@@ -46,6 +48,11 @@ struct stack {
 	uint64_t now_ns;	 /* for durations */
 	struct times clock;	 /* for totals: it stands still outside a time window */
 	struct id_map innermost; /* region to the depth of its innermost open call, or 0 */
+	bool split; /* the clock's parts beyond wall time and cost are in use; set before any push */
+};
+
+struct own_time {
+	uint64_t wall_ns, cost_ns;
 };
 
 /* Time never runs backwards. */
@@ -70,9 +77,15 @@ static inline struct frame *stack_attach(struct stack *stack, uint32_t tally, ui
 		stack_grow(stack);
 	uint32_t *innermost = id_map_slot(&stack->innermost, region);
 	struct frame *frame = &stack->frames[stack->depth++];
+	size_t size = offsetof(struct times, runnable_ns);
 
-	frame->begin = stack->clock;
-	frame->children = frame->nested = (struct times){ 0 };
+	memcpy(&frame->begin, &stack->clock, size);
+	memset(&frame->children, 0, size);
+	memset(&frame->nested, 0, size);
+	if (stack->split) {
+		frame->begin = stack->clock;
+		frame->children = frame->nested = (struct times){ 0 };
+	}
 	frame->begin_ns = stack->now_ns;
 	frame->tally = tally;
 	frame->region = region;
@@ -89,43 +102,44 @@ static inline struct frame *stack_push(struct stack *stack, struct tally *tallie
 	return stack_attach(stack, tally, region, flags);
 }
 
+static inline __attribute__((always_inline)) struct own_time
+stack_detach_as(struct stack *stack, struct tally *tallies, bool measured, bool split)
+{
+	struct frame *frame = &stack->frames[--stack->depth];
+	struct tally *tally = &tallies[frame->tally];
+	const struct times zero = { 0 };
+	struct times total = zero, of_region = zero;
+
+	times_move(&total, measured ? &stack->clock : &frame->children, measured ? &frame->begin : &zero, split);
+	times_move(&of_region, measured ? &total : &frame->nested, &zero, split);
+	times_move(&tally->inclusive, &of_region, &frame->nested, split);
+	times_move(&tally->exclusive, &total, &frame->children, split);
+	if (stack->depth)
+		times_move(&frame[-1].children, &total, &zero, split);
+	if (frame->outer)
+		times_move(&stack->frames[frame->outer - 1].nested, &of_region, &zero, split);
+	id_map_probe(&stack->innermost, frame->region)->value = frame->outer;
+	return (struct own_time){ total.wall_ns - frame->children.wall_ns,
+				  total.cost_ns - frame->children.cost_ns };
+}
+
 /*
  * Removes the top frame, adds its time, and returns the exclusive part. One that is not `measured`
  * has no time of its own, and hands on that of the calls within it.
  */
-static inline struct times stack_detach(struct stack *stack, struct tally *tallies, bool measured)
-{
-	struct frame *frame = &stack->frames[--stack->depth];
-	struct tally *tally = &tallies[frame->tally];
-	struct times total = measured ? times_minus(stack->clock, frame->begin) : frame->children;
-	struct times of_region = measured ? total : frame->nested;
-	struct times exclusive = times_minus(total, frame->children);
-
-	tally->inclusive = times_plus(tally->inclusive, times_minus(of_region, frame->nested));
-	tally->exclusive = times_plus(tally->exclusive, exclusive);
-	if (stack->depth)
-		frame[-1].children = times_plus(frame[-1].children, total);
-	if (frame->outer) {
-		struct frame *outer = &stack->frames[frame->outer - 1];
-
-		outer->nested = times_plus(outer->nested, of_region);
-	}
-	id_map_probe(&stack->innermost, frame->region)->value = frame->outer;
-	return exclusive;
-}
-
-void stack_count_irregular(const struct stack *stack, struct tally *tally, enum ending ending);
+struct own_time stack_detach(struct stack *stack, struct tally *tallies, bool measured);
+struct own_time stack_pop_irregular(struct stack *stack, struct tally *tallies, enum ending ending);
 
 /* Ends the top call, which must exist, and returns its exclusive time. */
-static inline struct times stack_pop(struct stack *stack, struct tally *tallies, enum ending ending)
+static inline __attribute__((always_inline)) struct own_time
+stack_pop(struct stack *stack, struct tally *tallies, enum ending ending)
 {
 	const struct frame *frame = &stack->frames[stack->depth - 1];
 
-	if (ending == ENDED_RETURNED && !(frame->flags & (FRAME_UNCOUNTED | FRAME_ALREADY)))
-		tally_add_duration(&tallies[frame->tally], frame->begin_ns, stack->now_ns);
-	else
-		stack_count_irregular(stack, &tallies[frame->tally], ending);
-	return stack_detach(stack, tallies, ending != ENDED_UNMEASURED);
+	if (ending != ENDED_RETURNED || frame->flags & (FRAME_UNCOUNTED | FRAME_ALREADY))
+		return stack_pop_irregular(stack, tallies, ending);
+	tally_add_duration(&tallies[frame->tally], frame->begin_ns, stack->now_ns);
+	return stack->split ? stack_detach(stack, tallies, true) : stack_detach_as(stack, tallies, true, false);
 }
 
 /* Open calls forget the time that they have had so far: for when the tallies are emptied. */

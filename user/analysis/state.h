@@ -30,7 +30,7 @@ enum {
 struct region_state {
 	struct sampler sampler;
 	uint32_t inside; /* the bits of FRAME_INSIDE that it gives to the calls within it */
-	bool timed;
+	bool timed, observed;
 	uint32_t family; /* the id of the first region of its name */
 	uint64_t unmatched;
 	struct region region;

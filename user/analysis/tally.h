@@ -11,18 +11,33 @@ struct times {
 	uint64_t wall_ns;
 	uint64_t cost_ns; /* the estimate of what probes took */
 	uint64_t runnable_ns, blocked_ns;
+	uint64_t user_ns, system_ns; /* as the kernel charged them */
 };
+
+/* Adds `plus` and takes away `minus`. Without `split`, only wall time and cost are touched. */
+static inline void times_move(struct times *to, const struct times *plus, const struct times *minus,
+			      bool split)
+{
+	to->wall_ns += plus->wall_ns - minus->wall_ns;
+	to->cost_ns += plus->cost_ns - minus->cost_ns;
+	if (!split)
+		return;
+	to->runnable_ns += plus->runnable_ns - minus->runnable_ns;
+	to->blocked_ns += plus->blocked_ns - minus->blocked_ns;
+	to->user_ns += plus->user_ns - minus->user_ns;
+	to->system_ns += plus->system_ns - minus->system_ns;
+}
 
 static inline struct times times_plus(struct times a, struct times b)
 {
-	return (struct times){ a.wall_ns + b.wall_ns, a.cost_ns + b.cost_ns,
-			       a.runnable_ns + b.runnable_ns, a.blocked_ns + b.blocked_ns };
+	times_move(&a, &b, &(struct times){ 0 }, true);
+	return a;
 }
 
 static inline struct times times_minus(struct times a, struct times b)
 {
-	return (struct times){ a.wall_ns - b.wall_ns, a.cost_ns - b.cost_ns,
-			       a.runnable_ns - b.runnable_ns, a.blocked_ns - b.blocked_ns };
+	times_move(&a, &(struct times){ 0 }, &b, true);
+	return a;
 }
 
 /* a - b, but never below zero. */

@@ -50,3 +50,11 @@ struct quantity timeline_format(const GArray *anchors, uint64_t time_ns, int dig
 
 	return format_moment(unix_ns_by(anchor, time_ns), anchor->utc_offset_s, digits);
 }
+
+struct quantity timeline_clock(const GArray *anchors, uint64_t time_ns)
+{
+	struct quantity moment = timeline_format(anchors, time_ns, 6), clock;
+
+	g_strlcpy(clock.text, moment.text + sizeof("YYYY-MM-DD"), sizeof("HH:MM:SS.UUUUUU"));
+	return clock;
+}

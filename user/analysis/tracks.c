@@ -19,6 +19,7 @@ static struct track *track_create(struct builder *builder, struct space *space)
 
 	track->id = ++builder->track_ids;
 	track->space = space;
+	track->stack.split = builder->facts->run.cpu_time;
 	track->link.data = track;
 	return track;
 }

@@ -1,9 +1,13 @@
 #include "cli/cli.h"
 
 #include <stdio.h>
+#include <string.h>
 
 #include "model/error.h"
 #include "model/text.h"
+
+/* The short options that take a value, in any command. */
+#define VALUE_OPTIONS "dprxo"
 
 void cli_say(const char *format, ...)
 {
@@ -36,10 +40,33 @@ GOptionContext *cli_options(const char *arguments, const char *summary, const ch
 	return context;
 }
 
+/* GOption wants `-p 123`, and the habit from getopt is `-p123`. Arguments last until the exit. */
+static void split_joined_values(int *argc, char ***argv)
+{
+	static GPtrArray *split;
+	bool options = true;
+
+	split = g_ptr_array_new();
+	for (int i = 0; i < *argc; i++) {
+		char *argument = (*argv)[i];
+
+		options &= !g_str_equal(argument, "--");
+		if (options && argument[0] == '-' && argument[1] && strchr(VALUE_OPTIONS, argument[1]) && argument[2]) {
+			g_ptr_array_add(split, (char *)g_intern_string((char[]){ '-', argument[1], 0 }));
+			argument += 2;
+		}
+		g_ptr_array_add(split, argument);
+	}
+	*argc = (int)split->len;
+	g_ptr_array_add(split, NULL);
+	*argv = (char **)split->pdata;
+}
+
 bool cli_parse(GOptionContext *context, int *argc, char ***argv, GError **error)
 {
 	g_autoptr(GError) cause = NULL;
 
+	split_joined_values(argc, argv);
 	if (g_option_context_parse(context, argc, argv, &cause))
 		return true;
 	return fail(error, ERROR_USAGE, "%s\n  `%s --help` lists the options", cause->message,

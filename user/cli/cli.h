@@ -11,11 +11,12 @@ enum status {
 };
 
 /* argv[0] is the command's name. Each returns the exit status. */
-__attribute__((weak)) int cmd_stat(int argc, char **argv);
-__attribute__((weak)) int cmd_record(int argc, char **argv);
-__attribute__((weak)) int cmd_report(int argc, char **argv);
-__attribute__((weak)) int cmd_list(int argc, char **argv);
-__attribute__((weak)) int cmd_check(int argc, char **argv);
+int cmd_stat(int argc, char **argv);
+int cmd_record(int argc, char **argv);
+int cmd_report(int argc, char **argv);
+int cmd_diff(int argc, char **argv);
+int cmd_list(int argc, char **argv);
+int cmd_check(int argc, char **argv);
 int cmd_presets(int argc, char **argv);
 
 /* Writes "spent: ", the text made printable, and a newline to standard error. */

@@ -14,6 +14,7 @@ static const struct command {
 	{ "stat", cmd_stat, "trace a process or a command, and print where its time went" },
 	{ "record", cmd_record, "trace it into a recording" },
 	{ "report", cmd_report, "print the tables of recordings or summaries" },
+	{ "diff", cmd_diff, "show what got slower between two runs" },
 	{ "list", cmd_list, "show what can be traced, where its probes go, and at what price" },
 	{ "presets", cmd_presets, "list and explain the built-in sets of regions" },
 	{ "check", cmd_check, "show what this kernel and user allow" },
@@ -39,7 +40,7 @@ static void print_usage(FILE *out)
 static int run_command(int argc, char **argv)
 {
 	for (size_t i = 0; i < G_N_ELEMENTS(commands); i++) {
-		if (strcmp(argv[0], commands[i].name) != 0 || !commands[i].run)
+		if (strcmp(argv[0], commands[i].name) != 0)
 			continue;
 		g_autofree char *name = g_strconcat("spent ", argv[0], NULL);
 

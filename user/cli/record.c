@@ -5,6 +5,7 @@
 #include "cli/live.h"
 #include "cli/output.h"
 #include "cli/quote.h"
+#include "cli/slower.h"
 #include "model/error.h"
 #include "model/units.h"
 #include "store/writer.h"
@@ -56,20 +57,24 @@ int cmd_record(int argc, char **argv)
 		cli_options("(-p PID | --cgroup PATH | -- COMMAND...)",
 			    "Traces a process or a command into a recording, for `spent report`.",
 			    "  sudo spent record -p 812 -d 1m -o server.rec\n"
+			    "  sudo spent record -p 812 --slower-than processCommand=10ms\n"
 			    "  sudo spent record -r 'parse_*' -- ./program input\n",
 			    entries);
 	g_auto(Target) target = { 0 };
 	g_autoptr(Writer) writer = NULL;
+	g_auto(Slower) slower = { 0 };
 	g_auto(Live) live = { 0 };
 	g_autoptr(GError) error = NULL;
 
+	slower_add_options(&slower, &target, context);
 	if (!target_parse(&target, context, argc, argv, &error) ||
-	    !check_path(path, &target, &error) || !(writer = writer_create(path, &error)) ||
-	    !live_start(&live, &target, writer_sink(writer), &error))
+	    !slower_prepare(&slower, &error) || !check_path(path, &target, &error) || !(writer = writer_create(path, &error)) ||
+	    !live_start(&live, &target, slower_sink(&slower, writer, &live), &error))
 		return cli_fail(error);
 	if (live_run(&live, is_writing, writer, &error) && writer_finish(writer, &error))
 		say_recorded(&live, writer);
 	else
 		salvage(&live, writer);
+	slower_conclude(&slower);
 	return live_exit(&live, error);
 }

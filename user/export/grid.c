@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "model/text.h"
+#include "model/units.h"
 
 #define GAP "  "
 #define LEAST_NAME_WIDTH 20
@@ -141,4 +142,10 @@ void write_line(FILE *out, const struct table_options *options, bool strong, con
 	g_autofree char *printable = text_printable(text);
 
 	fprintf(out, strong && options->colour ? "\033[1m%s\033[0m\n" : "%s\n", printable);
+}
+
+void write_omission(FILE *out, uint64_t count)
+{
+	if (count)
+		fprintf(out, "... and %s more; --limit 0 shows all\n", format_count(count).text);
 }

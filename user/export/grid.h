@@ -25,3 +25,5 @@ void grid_write(struct grid *grid, FILE *out);
 /* Writes a line with anything unsafe escaped, in bold if `strong` and colour is on. */
 void write_line(FILE *out, const struct table_options *options, bool strong, const char *format,
 		...) G_GNUC_PRINTF(4, 5);
+/* Says how many rows the limit left out, if any. */
+void write_omission(FILE *out, uint64_t count);

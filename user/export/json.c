@@ -88,10 +88,13 @@ static void write_times(struct json_out *json, const struct row *row, bool cpu_t
 	json_known(json, "exclusive_ns", timed, tally->exclusive.wall_ns);
 	json_known(json, "net_inclusive_ns", timed, row->net_inclusive_ns);
 	json_known(json, "net_exclusive_ns", timed, row->net_exclusive_ns);
+	json_known(json, "probe_ns", timed, tally->exclusive.cost_ns);
 	json_flag(json, "mostly_probe_cost", row_is_mostly_probe_cost(row));
 	json_known(json, "cpu_ns", split, times_cpu(tally->inclusive));
 	json_known(json, "runnable_ns", split, tally->inclusive.runnable_ns);
 	json_known(json, "blocked_ns", split, tally->inclusive.blocked_ns);
+	json_known(json, "user_ns", split, tally->inclusive.user_ns);
+	json_known(json, "system_ns", split, tally->inclusive.system_ns);
 	json_known(json, "exclusive_cpu_ns", split, times_cpu(tally->exclusive));
 	json_known(json, "exclusive_runnable_ns", split, tally->exclusive.runnable_ns);
 	json_known(json, "exclusive_blocked_ns", split, tally->exclusive.blocked_ns);
@@ -285,6 +288,7 @@ static void write_window(struct json_out *json, const struct profile *profile)
 	json_open(json, "window", '{');
 	json_integer(json, "from_ns", profile->from_ns);
 	json_integer(json, "to_ns", profile->to_ns);
+	json_integer(json, "of_ns", profile->progress.time_ns);
 	json_string(json, "from_utc",
 		    format_moment(timeline_unix_ns(profile->anchors, profile->from_ns), 0, 9).text);
 	json_string(json, "to_utc",
@@ -292,7 +296,7 @@ static void write_window(struct json_out *json, const struct profile *profile)
 	json_close(json, '}');
 }
 
-static void write_run(struct json_out *json, const struct profile *profile)
+void json_run_members(struct json_out *json, const struct profile *profile)
 {
 	json_string(json, "host", profile->run.host);
 	json_string(json, "target", profile->run.target);
@@ -323,7 +327,7 @@ void json_summary_members(struct json_out *json, const struct profile *profile)
 {
 	json_string(json, "format", "spent-summary");
 	json_integer(json, "version", 1);
-	write_run(json, profile);
+	json_run_members(json, profile);
 	write_tables(json, &profile->tables, profile);
 	write_parts(json, "threads", profile->threads, profile);
 	write_parts(json, "processes", profile->processes, profile);

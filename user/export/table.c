@@ -171,12 +171,8 @@ static size_t shown_rows(const GArray *rows, size_t limit)
 
 static void end_table(const struct page *page, struct grid *grid, const GArray *rows, size_t limit)
 {
-	size_t hidden = rows->len - shown_rows(rows, limit);
-
 	grid_write(grid, page->out);
-	if (hidden)
-		fprintf(page->out, "... and %s more; --limit 0 shows all\n",
-			format_count(hidden).text);
+	write_omission(page->out, rows->len - shown_rows(rows, limit));
 }
 
 static void write_regions(struct page *page, const GArray *rows, size_t limit)

@@ -20,6 +20,7 @@ struct trail {
 	uint64_t floor;	 /* no open call has a frame below this */
 	bool shared;	 /* it runs a stack that other threads may change */
 	bool has_spans;	 /* which an unwinding may end, wherever they are */
+	bool waiting; /* it is runnable or blocked */
 	struct kept cpu; /* the last change of state, if its kind says so */
 };
 
@@ -57,7 +58,7 @@ static inline bool cancel_calls(struct outline *outline, struct trail *trail, ui
 	for (uint32_t i = trail->count; i-- > 0;) {
 		const struct kept *kept = &trail->kept[i];
 
-		if (kept->event.kind != EVENT_ENTER || kept->event.frame > frame)
+		if (kept->event.kind > EVENT_COUNT || kept->event.frame > frame)
 			break;
 		if (kept->floor > frame) {
 			outline->kept -= trail->count - i;
@@ -81,15 +82,31 @@ static bool cancel_span(struct outline *outline, struct trail *trail, const stru
 	return true;
 }
 
+static void note_state(const struct outline *outline, struct trail *trail, const struct event *event,
+		       uint8_t state)
+{
+	trail->cpu.event = (struct event){ .kind = EVENT_CPU,
+					   .time_ns = event->time_ns,
+					   .thread = event->thread,
+					   .flags = state };
+	trail->cpu.sequence = outline->sequence;
+	trail->waiting = state != CPU_RUNNING;
+}
+
 static void add_rare(struct outline *outline, struct trail *trail, const struct event *event)
 {
 	switch (event->kind) {
 	case EVENT_COUNT:
+		if (trail->floor > event->frame && !trail->shared)
+			return;
+		keep(outline, trail, event);
+		trail->floor = event->frame;
+		return;
 	case EVENT_COUNTER:
 	case EVENT_VALUE:
 		return;
 	case EVENT_CPU:
-		trail->cpu = (struct kept){ .event = *event, .sequence = outline->sequence };
+		note_state(outline, trail, event, event->flags);
 		return;
 	case EVENT_UNWIND:
 		if (!trail->shared && !trail->has_spans && event->frame &&
@@ -123,6 +140,9 @@ void outline_add(struct outline *outline, const struct event *events, size_t cou
 	for (const struct event *event = events; count > 0; event++, count--) {
 		struct trail *trail = trail_of(outline, event->thread + 1);
 
+		/* That the thread runs again must be known even if this event is left out. */
+		if (G_UNLIKELY(trail->waiting) && !(event->kind == EVENT_ENTER && event->flags & ENTER_ALREADY))
+			note_state(outline, trail, event, CPU_RUNNING);
 		if (event->kind == EVENT_ENTER) {
 			keep(outline, trail, event);
 			trail->floor = event->frame;
@@ -155,9 +175,9 @@ bool outline_end_chunk(struct outline *outline, struct encoder *encoder)
 		if (trail->cpu.event.kind == EVENT_CPU)
 			g_array_append_val(all, trail->cpu);
 		g_free(trail->kept);
-		*trail = (struct trail){ .floor = trail->floor,
-					 .shared = trail->shared,
-					 .has_spans = trail->has_spans };
+		trail->kept = NULL;
+		trail->count = trail->capacity = 0;
+		trail->cpu.event.kind = EVENT_KINDS;
 	}
 	bool useful = !outline->abandoned && all->len < outline->sequence / 8;
 

@@ -24,7 +24,8 @@ struct writer {
 	GError *error;
 	uint64_t size;
 	bool has_events;
-	bool sparse;	  /* it keeps tables, so progress alone is not worth a chunk */
+	char *tables;
+	bool tables_are_new;
 	size_t tail_size; /* of a last chunk that the next write replaces */
 
 	struct chunk_header header;
@@ -63,10 +64,11 @@ static void add_block(struct writer *writer, enum section section, struct encode
 			  encoder->columns, present ? COLUMNS : 0);
 }
 
-static void flush(struct writer *writer)
+static void write_chunk(struct writer *writer, bool with_tables)
 {
-	record_put(&writer->facts,
-		   (struct record){ .type = RECORD_PROGRESS, .progress = writer->progress });
+	if (with_tables)
+		record_put(&writer->facts, (struct record){ .type = RECORD_TABLES, .tables = writer->tables });
+	record_put(&writer->facts, (struct record){ .type = RECORD_PROGRESS, .progress = writer->progress });
 	chunk_begin(&writer->chunk);
 	chunk_add_section(&writer->chunk, &writer->header.sections[SECTION_FACTS], writer->zstd,
 			  &writer->facts, 1);
@@ -76,10 +78,27 @@ static void flush(struct writer *writer)
 	chunk_end(&writer->chunk, &writer->header);
 	write_bytes(writer, writer->chunk.data, writer->chunk.size);
 
-	writer->header = (struct chunk_header){ .number = writer->header.number + 1,
-						.first_ns = UINT64_MAX };
+	writer->header.first_ns = UINT64_MAX;
+	writer->header.last_ns = 0;
 	writer->facts.size = 0;
 	writer->threads = 0;
+}
+
+/* A pipe cannot take bytes back, so it gets the tables only at the end. */
+static void write_tail(struct writer *writer)
+{
+	if (!writer->tables || writer->progress.final || ftello(writer->file.stream) != (off_t)writer->size)
+		return;
+	write_chunk(writer, true);
+	writer->tail_size = writer->error ? 0 : writer->chunk.size;
+	writer->tables_are_new = false;
+}
+
+static void flush(struct writer *writer)
+{
+	write_chunk(writer, writer->tables && writer->progress.final);
+	writer->header.number++;
+	write_tail(writer);
 }
 
 static void add_record(struct writer *writer, struct record record)
@@ -159,13 +178,16 @@ static void on_anchor(struct sink *sink, const struct anchor *anchor)
 static void on_progress(struct sink *sink, const struct progress *progress)
 {
 	struct writer *writer = (struct writer *)sink;
-	bool news = !writer->sparse || writer->facts.size || writer->events.count;
+	bool news = writer->facts.size || writer->events.count;
 
 	writer->progress = *progress;
-	if (!progress->final && (progress->time_ns < writer->next_flush_ns || !news))
+	if (!progress->final && progress->time_ns < writer->next_flush_ns)
 		return;
 	writer->next_flush_ns = progress->time_ns + CHUNK_PERIOD_NS;
-	flush(writer);
+	if (progress->final || news || !writer->tables)
+		flush(writer);
+	else if (writer->tables_are_new)
+		write_tail(writer);
 }
 
 struct writer *writer_create(const char *path, GError **error)
@@ -188,6 +210,17 @@ struct writer *writer_create(const char *path, GError **error)
 struct sink *writer_sink(struct writer *writer)
 {
 	return &writer->sink;
+}
+
+void writer_set_tables(struct writer *writer, const char *summary)
+{
+	g_free(writer->tables);
+	writer->tables = g_strdup(summary);
+	writer->tables_are_new = true;
+	writer->has_events |= writer->progress.recorded > 0;
+	if (strlen(summary) > MAX_SECTION_SIZE / 2 && !writer->error)
+		g_set_error(&writer->error, SPENT_ERROR, ERROR_LIMIT,
+			    "the tables are over 128 MiB; trace fewer regions");
 }
 
 bool writer_check(const struct writer *writer, GError **error)
@@ -222,6 +255,7 @@ void writer_destroy(struct writer *writer)
 		outfile_keep(&writer->file);
 	outfile_deinit(&writer->file);
 	g_clear_error(&writer->error);
+	g_free(writer->tables);
 	g_free(writer->facts.data);
 	g_free(writer->chunk.data);
 	encoder_deinit(&writer->events);

@@ -13,6 +13,11 @@ struct writer;
  */
 struct writer *writer_create(const char *path, GError **error);
 struct sink *writer_sink(struct writer *writer);
+/*
+ * Makes it a recording of slow calls, and gives it the JSON summary of all calls. Each one replaces
+ * the last at the end of the file, so that a run in which nothing happens takes no more room.
+ */
+void writer_set_tables(struct writer *writer, const char *summary);
 /* False once a write has failed, as on a full disk: end the run then. */
 bool writer_check(const struct writer *writer, GError **error);
 /* After a run that succeeded. On failure, what was written is at writer_path(). */

@@ -1,0 +1,168 @@
+#include "cli/source.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "export/summary_reader.h"
+#include "model/error.h"
+#include "model/units.h"
+
+#define PROGRESS_AFTER_US G_USEC_PER_SEC
+#define PROGRESS_PERIOD_US (G_USEC_PER_SEC / 5)
+
+static bool cannot_read(const struct source *source, GError **error)
+{
+	return fail(error, ERROR_SYSTEM, "cannot read %s: %s", source->name, g_strerror(errno));
+}
+
+/* A recording is read more than once, so one from a pipe goes to a nameless file first. */
+static int spool(int from, const char *start, ssize_t size)
+{
+	FILE *copy = tmpfile();
+	char block[65536];
+
+	if (!copy)
+		return -1;
+	fwrite(start, 1, size, copy);
+	while (!ferror(copy) && (size = read(from, block, sizeof(block))) > 0)
+		fwrite(block, 1, size, copy);
+	int fd = !size && fflush(copy) == 0 ? fcntl(fileno(copy), F_DUPFD_CLOEXEC, 3) : -1;
+
+	fclose(copy);
+	return fd;
+}
+
+static bool open_recording(struct source *source, int fd, GError **error)
+{
+	g_autoptr(Builder) builder = builder_create(NULL);
+	g_autoptr(GError) damage = NULL;
+
+	source->reader = fd < 0 ? NULL : reader_open(fd, source->name, error);
+	if (!source->reader)
+		return fd < 0 && cannot_read(source, error);
+	/* Damage after a good start is left for the replay, whose window may end before it. */
+	reader_replay(source->reader, &(struct replay_options){ .no_events = true },
+		      builder_sink(builder), &damage);
+	source->facts = builder_snapshot(builder);
+	if (!damage || source->facts->progress.time_ns)
+		return true;
+	g_propagate_error(error, g_steal_pointer(&damage));
+	return false;
+}
+
+static bool read_source(struct source *source, int fd, GError **error)
+{
+	g_autoptr(GString) text = g_string_new(NULL);
+	char block[65536];
+	ssize_t size;
+
+	while ((size = read(fd, block, sizeof(block))) > 0) {
+		g_string_append_len(text, block, size);
+		if (is_recording(text->str, text->len))
+			return open_recording(source,
+					      lseek(fd, 0, SEEK_CUR) == (off_t)text->len
+						      ? fcntl(fd, F_DUPFD_CLOEXEC, 3)
+						      : spool(fd, text->str, (ssize_t)text->len),
+					      error);
+		/* No JSON has a NUL, so a large file of another kind is refused at once. */
+		if (text->len > MAX_SUMMARY_SIZE || memchr(block, 0, size))
+			break;
+	}
+	if (size < 0)
+		return cannot_read(source, error);
+	source->summary = g_string_free_to_bytes(g_steal_pointer(&text));
+	return true;
+}
+
+bool source_open(struct source *source, const char *path, GError **error)
+{
+	bool piped = g_str_equal(path, "-");
+	int fd = piped ? STDIN_FILENO : open(path, O_RDONLY | O_CLOEXEC);
+
+	*source = (struct source){ .name = g_strdup(piped ? "standard input" : path) };
+	if (fd < 0)
+		return cannot_read(source, error);
+	bool read = read_source(source, fd, error);
+
+	if (!piped)
+		close(fd);
+	return read;
+}
+
+void source_close(struct source *source)
+{
+	g_free(source->name);
+	reader_close(source->reader);
+	g_bytes_unref(source->summary);
+	profile_destroy(source->facts);
+	*source = (struct source){ 0 };
+}
+
+bool source_is_sparse(const struct source *source)
+{
+	return source->reader && reader_tables(source->reader);
+}
+
+struct profile *source_tables(const struct source *source, GError **error)
+{
+	size_t size = 0;
+	const char *text =
+		source->summary ? g_bytes_get_data(source->summary, &size) : reader_tables(source->reader);
+	struct profile *profile =
+		summary_parse(text, source->summary ? size : strlen(text), source->name, error);
+
+	if (profile && source->reader)
+		profile->cut_short = !source->facts->progress.final;
+	return profile;
+}
+
+struct meter {
+	int64_t next_us;
+	bool drawn;
+};
+
+static void show_progress(void *data, double share)
+{
+	struct meter *meter = data;
+	int64_t now_us = g_get_monotonic_time();
+
+	if (now_us < meter->next_us)
+		return;
+	fprintf(stderr, "\rspent: reading, %s\033[K", format_percent(share).text);
+	*meter = (struct meter){ now_us + PROGRESS_PERIOD_US, true };
+}
+
+struct profile *source_replay(struct source *source, const struct builder_options *options,
+			      bool quick, GError **error)
+{
+	g_autoptr(Builder) builder = builder_create(options);
+	struct meter meter = { .next_us = g_get_monotonic_time() + PROGRESS_AFTER_US };
+	struct replay_options replay = {
+		.from_ns = options->from_ns,
+		.to_ns = options->to_ns,
+		/* Slow calls are written when they end, so they come long after their time. */
+		.stop_after_window = quick && !source_is_sparse(source),
+		.advance = isatty(STDERR_FILENO) ? show_progress : NULL,
+		.data = &meter,
+	};
+	bool read = reader_replay(source->reader, &replay, builder_sink(builder), error);
+
+	if (meter.drawn)
+		fputs("\r\033[K", stderr);
+	if (!read)
+		return NULL;
+	builder_finish(builder);
+	struct profile *profile = builder_snapshot(builder);
+
+	profile->cut_short = !profile->progress.final;
+	if (source_is_sparse(source))
+		profile_add_note(profile, &(struct note){
+			.kind = NOTE_ADVICE,
+			.text = "this recording has the events of slow calls only, so only they and "
+				"their callers are here" });
+	return profile;
+}
