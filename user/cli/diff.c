@@ -6,6 +6,7 @@
 #include "cli/output.h"
 #include "export/diff_view.h"
 #include "model/error.h"
+#include "model/units.h"
 
 /* By default, a region matters if it has both this share of the total and this much time. */
 #define LEAST_SHARE 0.01
@@ -28,17 +29,20 @@ static bool parse_gate(struct gate *gate, GError **error)
 				      : !parse_duration(least, &gate->least_ns, error)) {
 		return false;
 	}
-	return !gate->fail_above_text || parse_percent(gate->fail_above_text, &gate->fail_above, error);
+	return !gate->fail_above_text ||
+	       parse_percent(gate->fail_above_text, &gate->fail_above, error);
 }
 
 /* A gate that passes for lack of data would hide every later regression. */
 static bool can_judge(const struct profile *profile, const char *path, GError **error)
 {
 	if (!profile->tables.regions->len)
-		return fail(error, ERROR_USAGE, "%s has no calls, so --fail-above has nothing to judge", path);
+		return fail(error, ERROR_USAGE,
+			    "%s has no calls, so --fail-above has nothing to judge", path);
 	if (profile->progress.lost || (profile->cut_short && !profile->windowed))
-		return fail(error, ERROR_DAMAGED, "%s %s, so its times are too low for --fail-above to judge",
-			    path, profile->progress.lost ? "lost events" : "is cut short");
+		return fail(error, ERROR_DAMAGED,
+			    "%s %s, so its times are too low for --fail-above to judge", path,
+			    profile->progress.lost ? "lost events" : "is cut short");
 	return true;
 }
 
@@ -64,12 +68,14 @@ static int compare(char *const *paths, struct input *input, struct output *outpu
 	struct diff diff;
 
 	if (!new || !input_check(input, error) ||
-	    (gate->fail_above_text && (!can_judge(old, paths[0], error) || !can_judge(new, paths[1], error))))
+	    (gate->fail_above_text &&
+	     (!can_judge(old, paths[0], error) || !can_judge(new, paths[1], error))))
 		return STATUS_ERROR;
 	diff_init(&diff, old, new);
 	if (gate->fail_above_text)
-		diff_gate(&diff, gate->fail_above,
-			  MAX(gate->least_ns, whole(gate->least_share * (double)diff.new_total_ns)));
+		diff_gate(
+			&diff, gate->fail_above,
+			MAX(gate->least_ns, whole(gate->least_share * (double)diff.new_total_ns)));
 	int status = write_diff(&diff, output, error);
 
 	diff_deinit(&diff);
@@ -85,14 +91,17 @@ int cmd_diff(int argc, char **argv)
 		{ "fail-above", 0, 0, G_OPTION_ARG_FILENAME, &gate.fail_above_text,
 		  "Exit with 1 if a region that matters, or the total, grew by more", "PERCENT" },
 		{ "ignore-below", 0, 0, G_OPTION_ARG_FILENAME, &gate.ignore_below_text,
-		  "A share or time below which a region does not matter (default: 1% or 1ms)", "SIZE" },
+		  "A share or time below which a region does not matter (default: 1% or 1ms)",
+		  "SIZE" },
 		{ "json", 0, 0, G_OPTION_ARG_FILENAME, &output.json,
 		  "Write the changes as JSON; - is standard output", "FILE" },
-		{ "limit", 0, 0, G_OPTION_ARG_FILENAME, &output.limit, "Rows in the table (0 for all)", "N" },
+		{ "limit", 0, 0, G_OPTION_ARG_FILENAME, &output.limit,
+		  "Rows in the table (0 for all)", "N" },
 		G_OPTION_ENTRY_NULL,
 	};
 	g_autoptr(GOptionContext) context = cli_options(
-		"OLD NEW", "Compares two recordings or JSON summaries, by the exclusive time of each region.",
+		"OLD NEW",
+		"Compares two recordings or JSON summaries, by the exclusive time of each region.",
 		"  spent diff before.json after.json\n"
 		"  spent diff --fail-above 10% main.json branch.json\n",
 		entries);
@@ -101,7 +110,8 @@ int cmd_diff(int argc, char **argv)
 
 	input_add_options(&input, context);
 	if (cli_parse(context, &argc, &argv, &error) &&
-	    (argc == 3 || fail(&error, ERROR_USAGE, "diff takes two files: the old run and the new one")) &&
+	    (argc == 3 ||
+	     fail(&error, ERROR_USAGE, "diff takes two files: the old run and the new one")) &&
 	    parse_gate(&gate, &error) && output_spares(output.json, argv + 1, 2, &error) &&
 	    output_prepare(&output, &error) && input_prepare(&input, &error))
 		status = compare(argv + 1, &input, &output, &gate, &error);

@@ -3,6 +3,7 @@
 #include "analysis/merge.h"
 #include "cli/symbols.h"
 #include "model/error.h"
+#include "model/units.h"
 
 void input_add_options(struct input *input, GOptionContext *context)
 {
@@ -21,7 +22,8 @@ void input_add_options(struct input *input, GOptionContext *context)
 		{ "exclude", 'x', 0, G_OPTION_ARG_FILENAME_ARRAY, &input->exclude,
 		  "Not the rows of this region", "REGION" },
 		{ "symbols", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &input->symbol_paths,
-		  "Name unnamed functions from this binary, debug file or debug directory", "PATH" },
+		  "Name unnamed functions from this binary, debug file or debug directory",
+		  "PATH" },
 		G_OPTION_ENTRY_NULL,
 	};
 
@@ -62,7 +64,8 @@ static bool is_listed(char *const *lists, int32_t id, const char *name)
 		g_auto(GStrv) items = g_strsplit(*lists, ",", -1);
 
 		for (char **item = items; *item; item++)
-			listed |= g_str_equal(g_strstrip(*item), number) || g_pattern_match_simple(*item, name);
+			listed |= g_str_equal(g_strstrip(*item), number) ||
+				  g_pattern_match_simple(*item, name);
 	}
 	return listed;
 }
@@ -103,9 +106,10 @@ bool input_window(const struct input *input, const struct source *source,
 	if (!source->reader) {
 		g_autoptr(Profile) summary = source_tables(source, error);
 
-		return summary && fail(error, ERROR_USAGE,
-				       "%s is a summary, which has no single calls; this needs a recording",
-				       source->name);
+		return summary &&
+		       fail(error, ERROR_USAGE,
+			    "%s is a summary, which has no single calls; this needs a recording",
+			    source->name);
 	}
 	if ((input->from && !when_parse(input->from, source->facts, &from, error)) ||
 	    (input->to && !when_parse(input->to, source->facts, &to, error))) {
@@ -140,16 +144,20 @@ struct profile *input_replay(struct input *input, struct source *source,
 
 struct profile *input_read(struct input *input, struct source *source, GError **error)
 {
-	bool needs_calls = input->from || input->to || input->threads || input->pids || input->within;
+	bool needs_calls =
+		input->from || input->to || input->threads || input->pids || input->within;
 	struct builder_options options = { 0 };
 
 	if (needs_calls || (source->reader && !source_is_sparse(source)))
-		return input_window(input, source, &options, error) ? input_replay(input, source, options, error)
-								    : NULL;
+		return input_window(input, source, &options, error)
+			       ? input_replay(input, source, options, error)
+			       : NULL;
 	struct profile *profile = source_tables(source, error);
 
-	for (size_t i = 0; profile && i < profile->regions->len; i++)
-		input_name_region(input, profile->regions->pdata[i]);
+	for (size_t i = 0; profile && i < profile->regions->len; i++) {
+		if (profile->regions->pdata[i])
+			input_name_region(input, profile->regions->pdata[i]);
+	}
 	return keep_shown(input, profile);
 }
 
@@ -157,9 +165,10 @@ bool input_check(const struct input *input, GError **error)
 {
 	symbols_warn(input->symbols);
 	if ((input->threads || input->pids) && !input->thread_matched)
-		return fail(error, ERROR_NO_MATCH,
-			    "no traced thread matches %s\n  `spent report --threads` shows them all",
-			    input->threads ? "--thread" : "--pid");
+		return fail(
+			error, ERROR_NO_MATCH,
+			"no traced thread matches %s\n  `spent report --threads` shows them all",
+			input->threads ? "--thread" : "--pid");
 	return region_filter_check(input->within_filter, error) &&
 	       region_filter_check(input->include_filter, error);
 }
@@ -171,7 +180,8 @@ struct profile *input_read_path(struct input *input, const char *path, GError **
 	return source_open(&source, path, error) ? input_read(input, &source, error) : NULL;
 }
 
-static struct profile *merge_paths(struct input *input, char *const *paths, size_t count, GError **error)
+static struct profile *merge_paths(struct input *input, char *const *paths, size_t count,
+				   GError **error)
 {
 	struct merger *merger = merger_create();
 
@@ -191,7 +201,8 @@ struct profile *input_load(struct input *input, char *const *paths, size_t count
 {
 	if (!count) {
 		g_set_error(error, SPENT_ERROR, ERROR_USAGE,
-			    "name a recording or a JSON summary\n  `%s --help` has examples", g_get_prgname());
+			    "name a recording or a JSON summary\n  `%s --help` has examples",
+			    g_get_prgname());
 		return NULL;
 	}
 	g_autoptr(Profile) profile = count == 1 ? input_read_path(input, paths[0], error)

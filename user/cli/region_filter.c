@@ -7,8 +7,9 @@
 #include "plan/selector.h"
 
 struct term {
-	struct pattern *whole;	   /* a key may have a colon in it that starts no module */
-	struct selector *selector; /* NULL if the text is not one */
+	struct pattern *whole;	    /* a key may have a colon in it that starts no module */
+	struct selector *selector;  /* NULL if the text is not one */
+	struct pattern *name, *key; /* if the text is "name [key]" */
 	bool matched;
 	struct near_names near;
 };
@@ -18,6 +19,17 @@ struct region_filter {
 	size_t count;
 	struct term terms[];
 };
+
+static void split_label(struct term *term, char *text)
+{
+	char *bracket = strstr(text, " [");
+
+	if (!bracket || !g_str_has_suffix(text, "]"))
+		return;
+	text[strlen(text) - 1] = *bracket = 0;
+	term->name = pattern_create(text);
+	term->key = pattern_create(bracket + 2);
+}
 
 struct region_filter *region_filter_create(const char *option, char *const *texts, GError **error)
 {
@@ -30,11 +42,13 @@ struct region_filter *region_filter_create(const char *option, char *const *text
 		g_autofree char *text = g_strstrip(g_strdup(texts[filter->count]));
 
 		if (!*text || strlen(text) > SELECTOR_LIMIT) {
-			g_set_error(error, SPENT_ERROR, ERROR_USAGE, "%s needs the name of a region", option);
+			g_set_error(error, SPENT_ERROR, ERROR_USAGE,
+				    "%s needs the name of a region", option);
 			return NULL;
 		}
 		term->whole = pattern_create(text);
 		term->selector = selector_create(text, NULL);
+		split_label(term, text);
 		term->near.wanted = pattern_text(term->whole);
 	}
 	return g_steal_pointer(&filter);
@@ -45,6 +59,8 @@ void region_filter_destroy(struct region_filter *filter)
 	for (size_t i = 0; filter && i < filter->count; i++) {
 		near_names_deinit(&filter->terms[i].near);
 		pattern_destroy(filter->terms[i].whole);
+		pattern_destroy(filter->terms[i].name);
+		pattern_destroy(filter->terms[i].key);
 		selector_destroy(filter->terms[i].selector);
 	}
 	g_free(filter);
@@ -82,14 +98,12 @@ static bool matches_name(const struct pattern *pattern, const char *name)
 
 static bool matches_region(const struct pattern *pattern, const struct region *region)
 {
-	g_autofree char *label = region->key ? region_label(region) : NULL;
-
 	for (char **alias = region->aliases; alias && *alias; alias++) {
 		if (matches_name(pattern, *alias))
 			return true;
 	}
 	return matches_name(pattern, region->name) ||
-	       (label && (pattern_match(pattern, region->key) || pattern_match(pattern, label)));
+	       (region->key && pattern_match(pattern, region->key));
 }
 
 static bool matches_term(const struct term *term, const struct region *region)
@@ -97,6 +111,9 @@ static bool matches_term(const struct term *term, const struct region *region)
 	const struct selector *selector = term->selector;
 
 	if (matches_region(term->whole, region))
+		return true;
+	if (term->key && region->key && pattern_match(term->key, region->key) &&
+	    matches_name(term->name, region->name))
 		return true;
 	if (!selector || (selector->name && !selector->module) ||
 	    !selector_names_module(selector, region->module))
@@ -129,8 +146,9 @@ bool region_filter_check(const struct region_filter *filter, GError **error)
 		g_autofree char *question = term->matched ? NULL : near_names_question(&term->near);
 
 		if (!term->matched)
-			return fail(error, ERROR_NO_MATCH, "%s: no region here matches '%s'%s%s", filter->option,
-				    pattern_text(term->whole), question ? "\n  " : "", question ? question : "");
+			return fail(error, ERROR_NO_MATCH, "%s: no region here matches '%s'%s%s",
+				    filter->option, pattern_text(term->whole),
+				    question ? "\n  " : "", question ? question : "");
 	}
 	return true;
 }

@@ -4,6 +4,7 @@
 #include "cli/output.h"
 #include "export/answers.h"
 #include "model/error.h"
+#include "model/units.h"
 
 #define DEFAULT_CALLS 10
 /* Calls in flight are whole stacks, so more of them are shown. */
@@ -41,7 +42,9 @@ static bool is_asked_about(struct report *report, const struct call *call)
 	uint8_t *verdict = &report->verdicts->data[call->region_id];
 
 	if (*verdict == UNDECIDED)
-		*verdict = region_filter_matches(report->slowest_filter, call->region) ? CHOSEN : PASSED_OVER;
+		*verdict = region_filter_matches(report->slowest_filter, call->region)
+				   ? CHOSEN
+				   : PASSED_OVER;
 	return *verdict == CHOSEN;
 }
 
@@ -49,9 +52,11 @@ static void observe_moment(struct report *report, const struct call *call)
 {
 	uint64_t at_ns = report->when.time_ns, lag_ns = less(at_ns, call->end_ns);
 
-	if (call->begin_ns <= at_ns && (call->end_ns > at_ns || (call->ending == ENDED_OPEN && !lag_ns)))
+	if (call->begin_ns <= at_ns &&
+	    (call->end_ns > at_ns || (call->ending == ENDED_OPEN && !lag_ns)))
 		shortlist_offer(&report->answers.in_flight, call);
-	else if (call->ending <= ENDED_UNWOUND && call->end_ns < at_ns + report->when.resolution_ns &&
+	else if (call->ending <= ENDED_UNWOUND &&
+		 call->end_ns < at_ns + report->when.resolution_ns &&
 		 lag_ns <= MAX(USUAL_LAG_NS, call->end_ns - call->begin_ns))
 		shortlist_offer(&report->answers.just_ended, call);
 }
@@ -79,7 +84,8 @@ static bool prepare_moment(struct report *report, const struct source *source,
 	const struct output *output = &report->output;
 
 	if (report->input.from || report->input.to)
-		return fail(error, ERROR_USAGE, "--at chooses its own window; leave out --from and --to");
+		return fail(error, ERROR_USAGE,
+			    "--at chooses its own window; leave out --from and --to");
 	if (!when_parse(report->at, source->facts, &report->when, error))
 		return false;
 	options->from_ns = less(report->when.time_ns, LONGEST_LAG_NS);
@@ -117,7 +123,8 @@ static struct profile *find_calls(struct report *report, const char *path, GErro
 	struct answers *answers = &report->answers;
 	g_auto(Source) source = { 0 };
 
-	if (!source_open(&source, path, error) || !input_window(&report->input, &source, &options, error) ||
+	if (!source_open(&source, path, error) ||
+	    !input_window(&report->input, &source, &options, error) ||
 	    (report->at && !prepare_moment(report, &source, &options, error)) ||
 	    !(report->slowest_filter = filter_of("--slowest", report->slowest, error)))
 		return NULL;
@@ -135,7 +142,8 @@ static struct profile *find_calls(struct report *report, const char *path, GErro
 	if (report->slowest) {
 		shortlist_settle(&answers->slowest);
 		/* No slow call is an answer, where only slow calls were kept. */
-		if ((!source_is_sparse(&source) && !region_filter_check(report->slowest_filter, error)) ||
+		if ((!source_is_sparse(&source) &&
+		     !region_filter_check(report->slowest_filter, error)) ||
 		    !add_trees(report, &source, error))
 			return NULL;
 	}
@@ -143,7 +151,8 @@ static struct profile *find_calls(struct report *report, const char *path, GErro
 }
 
 /* For each region id, whether `text` names it. The caller frees the array. */
-static bool *choose_regions(const struct profile *profile, const char *option, char *text, GError **error)
+static bool *choose_regions(const struct profile *profile, const char *option, char *text,
+			    GError **error)
 {
 	g_autoptr(RegionFilter) filter = filter_of(option, text, error);
 	g_autofree bool *chosen = g_new0(bool, profile->regions->len + 1);
@@ -161,8 +170,10 @@ static bool answer_from_tables(struct report *report, const struct profile *prof
 	const GArray *rows = profile->tables.regions;
 	g_autofree bool *called = NULL, *timed = NULL;
 
-	if ((report->callers && !(called = choose_regions(profile, "--callers", report->callers, error))) ||
-	    (report->histogram && !(timed = choose_regions(profile, "--histogram", report->histogram, error))))
+	if ((report->callers &&
+	     !(called = choose_regions(profile, "--callers", report->callers, error))) ||
+	    (report->histogram &&
+	     !(timed = choose_regions(profile, "--histogram", report->histogram, error))))
 		return false;
 	if (called)
 		report->answers.neighbours = neighbours_find(profile, called);
@@ -197,7 +208,8 @@ static bool run(struct report *report, char *const *paths, size_t count, GError 
 	bool single_calls = report->at || report->slowest;
 
 	if (single_calls && count != 1)
-		return fail(error, ERROR_USAGE, "%s takes one recording", report->at ? "--at" : "--slowest");
+		return fail(error, ERROR_USAGE, "%s takes one recording",
+			    report->at ? "--at" : "--slowest");
 	if (!output_spares(report->output.json, paths, count, error) ||
 	    !output_prepare(&report->output, error) || !input_prepare(&report->input, error))
 		return false;
@@ -234,7 +246,8 @@ int cmd_report(int argc, char **argv)
 		  "List its slowest calls, each with its call tree", "REGION" },
 		{ "callers", 0, 0, G_OPTION_ARG_FILENAME, &report.callers,
 		  "Split its time by caller and by callee", "REGION" },
-		{ "callees", 0, G_OPTION_FLAG_HIDDEN, G_OPTION_ARG_FILENAME, &report.callers, NULL, NULL },
+		{ "callees", 0, G_OPTION_FLAG_HIDDEN, G_OPTION_ARG_FILENAME, &report.callers, NULL,
+		  NULL },
 		{ "histogram", 0, 0, G_OPTION_ARG_FILENAME, &report.histogram,
 		  "Show how long its calls took", "REGION" },
 		G_OPTION_ENTRY_NULL,
@@ -251,7 +264,8 @@ int cmd_report(int argc, char **argv)
 
 	input_add_options(&report.input, context);
 	output_add_options(&report.output, context);
-	bool done = cli_parse(context, &argc, &argv, &error) && run(&report, argv + 1, argc - 1, &error);
+	bool done = cli_parse(context, &argc, &argv, &error) &&
+		    run(&report, argv + 1, argc - 1, &error);
 
 	report_deinit(&report);
 	return done ? STATUS_OK : cli_fail(error);

@@ -6,14 +6,14 @@
 
 #include "analysis/timeline.h"
 #include "model/error.h"
+#include "store/format.h"
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 /* A missing or null member reads as zero. One of the wrong kind is noted, and reading goes on. */
 struct parser {
 	struct profile *profile;
-	struct id_map regions; /* from the file's ids to ours, plus one */
-	const char *wrong;     /* the name of the first member that is */
+	const char *wrong; /* the name of the first member that is */
 };
 
 static void expect(struct parser *parser, bool right, const char *name)
@@ -88,15 +88,18 @@ static size_t length_of(json_object *array)
 
 static uint32_t read_region(struct parser *parser, json_object *object, enum region_kind kind)
 {
-	uint32_t *place = id_map_slot(&parser->regions, (uint32_t)count(parser, object, "region_id"));
+	uint64_t id = count(parser, object, "region_id");
 
-	expect(parser, member(parser, object, "region_id", json_type_int), "region_id");
-	if (*place)
-		return *place - 1;
+	expect(parser, member(parser, object, "region_id", json_type_int) && id < MAX_REGION_IDS,
+	       "region_id");
+	id %= MAX_REGION_IDS;
+	if (id < parser->profile->regions->len && profile_region(parser->profile, id))
+		return id;
 	g_autoptr(GPtrArray) aliases = g_ptr_array_new();
 	const char *address = string(parser, object, "address");
 
-	each_item(alias, object, "aliases") {
+	each_item(alias, object, "aliases")
+	{
 		g_ptr_array_add(aliases, (char *)json_object_get_string(alias));
 	}
 	g_ptr_array_add(aliases, NULL);
@@ -116,9 +119,8 @@ static uint32_t read_region(struct parser *parser, json_object *object, enum reg
 		.exact_overhead = real(parser, object, "exact_overhead"),
 	};
 
-	profile_set_region(parser->profile, parser->profile->regions->len, &region);
-	*place = parser->profile->regions->len;
-	return *place - 1;
+	profile_set_region(parser->profile, id, &region);
+	return id;
 }
 
 static struct moments read_moments(struct parser *parser, json_object *object)
@@ -144,7 +146,8 @@ static void read_histogram(struct parser *parser, json_object *object, struct ta
 {
 	uint64_t total = 0;
 
-	each_item(pair, object, "histogram") {
+	each_item(pair, object, "histogram")
+	{
 		if (length_of(pair) != 2)
 			break;
 		uint64_t calls = json_object_get_uint64(json_object_array_get_idx(pair, 1));
@@ -169,8 +172,9 @@ static void read_durations(struct parser *parser, json_object *object, struct ro
 	tally->max_at_ns = count(parser, object, "max_at_ns");
 	tally->last_at_ns = parser->profile->to_ns;
 	if (tally->ended)
-		tally->squares = (unsigned __int128)tally->ended_ns * tally->ended_ns / tally->ended +
-				 (unsigned __int128)MIN(stddev * stddev * tally->ended, 0x1p126L);
+		tally->squares =
+			(unsigned __int128)tally->ended_ns * tally->ended_ns / tally->ended +
+			(unsigned __int128)MIN(stddev * stddev * tally->ended, 0x1p126L);
 	row->p50_ns = count(parser, object, "p50_ns");
 	row->p90_ns = count(parser, object, "p90_ns");
 	row->p99_ns = count(parser, object, "p99_ns");
@@ -194,7 +198,8 @@ static void read_times(struct parser *parser, json_object *object, struct row *r
 	tally->exclusive.cost_ns = count(parser, object, "probe_ns");
 	tally->exclusive.runnable_ns = count(parser, object, "exclusive_runnable_ns");
 	tally->exclusive.blocked_ns = count(parser, object, "exclusive_blocked_ns");
-	tally->cpu_unknown = !row->counted_only && !member(parser, object, "cpu_ns", json_type_double);
+	tally->cpu_unknown =
+		!row->counted_only && !member(parser, object, "cpu_ns", json_type_double);
 }
 
 static void read_calls(struct parser *parser, json_object *object, struct row *row)
@@ -217,12 +222,15 @@ static void read_calls(struct parser *parser, json_object *object, struct row *r
 static void read_row(struct parser *parser, json_object *object, struct tables *tables,
 		     enum region_kind kind)
 {
-	struct row *row = profile_add_row(parser->profile, tables, read_region(parser, object, kind));
+	struct row *row =
+		profile_add_row(parser->profile, tables, read_region(parser, object, kind));
 
 	row->coverage = real(parser, object, "coverage");
 	expect(parser, row->coverage >= 0 && row->coverage <= 1, "coverage");
-	row->thread_spread = read_moments(parser, member(parser, object, "thread_spread", json_type_object));
-	row->file_spread = read_moments(parser, member(parser, object, "file_spread", json_type_object));
+	row->thread_spread =
+		read_moments(parser, member(parser, object, "thread_spread", json_type_object));
+	row->file_spread =
+		read_moments(parser, member(parser, object, "file_spread", json_type_object));
 	if (kind == REGION_FUNCTION) {
 		read_calls(parser, object, row);
 		if (tables == &parser->profile->tables)
@@ -240,20 +248,24 @@ static void read_row(struct parser *parser, json_object *object, struct tables *
 static void read_tables(struct parser *parser, json_object *object, struct tables *tables)
 {
 	expect(parser, member(parser, object, "regions", json_type_array), "regions");
-	each_item(row, object, "regions") {
+	each_item(row, object, "regions")
+	{
 		read_row(parser, row, tables, REGION_FUNCTION);
 	}
-	each_item(row, object, "counters") {
+	each_item(row, object, "counters")
+	{
 		read_row(parser, row, tables, REGION_COUNTER);
 	}
-	each_item(row, object, "values") {
+	each_item(row, object, "values")
+	{
 		read_row(parser, row, tables, REGION_VALUE);
 	}
 }
 
 static void read_parts(struct parser *parser, json_object *root, const char *name, GArray *parts)
 {
-	each_item(object, root, name) {
+	each_item(object, root, name)
+	{
 		struct part names = {
 			.pid = (int32_t)integer(parser, object, "pid"),
 			.tid = (int32_t)integer(parser, object, "tid"),
@@ -265,7 +277,8 @@ static void read_parts(struct parser *parser, json_object *root, const char *nam
 
 		if (!names.process_name)
 			names.process_name = names.name;
-		read_tables(parser, object, &profile_add_part(parser->profile, parts, &names)->tables);
+		read_tables(parser, object,
+			    &profile_add_part(parser->profile, parts, &names)->tables);
 	}
 }
 
@@ -273,7 +286,8 @@ static void read_tree(struct parser *parser, json_object *root)
 {
 	GArray *tree = parser->profile->tree;
 
-	each_item(object, root, "tree") {
+	each_item(object, root, "tree")
+	{
 		bool child = member(parser, object, "parent", json_type_int);
 		bool estimated = member(parser, object, "estimated_exclusive_ns", json_type_int);
 		uint64_t parent = count(parser, object, "parent");
@@ -283,20 +297,25 @@ static void read_tree(struct parser *parser, json_object *root)
 			.calls = count(parser, object, "calls"),
 			.exclusive_ns = count(parser, object, "exclusive_ns"),
 			.net_exclusive_ns = count(parser, object, "net_exclusive_ns"),
-			.estimated_exclusive_ns = count(
-				parser, object, estimated ? "estimated_exclusive_ns" : "net_exclusive_ns"),
+			.estimated_exclusive_ns =
+				count(parser, object,
+				      estimated ? "estimated_exclusive_ns" : "net_exclusive_ns"),
 		};
 
-		expect(parser, count(parser, object, "id") == tree->len && child == (node.parent != NO_NODE),
+		expect(parser,
+		       count(parser, object, "id") == tree->len &&
+			       child == (node.parent != NO_NODE),
 		       "tree");
 		g_array_append_val(tree, node);
 	}
 	profile_sum_tree(parser->profile);
 }
 
-static void read_notes(struct parser *parser, json_object *root, const char *name, enum note_kind kind)
+static void read_notes(struct parser *parser, json_object *root, const char *name,
+		       enum note_kind kind)
 {
-	each_item(object, root, name) {
+	each_item(object, root, name)
+	{
 		struct note note = {
 			.kind = kind,
 			.name = string(parser, object, "name"),
@@ -328,7 +347,8 @@ static void read_run(struct parser *parser, json_object *root)
 	struct profile *profile = parser->profile;
 	struct run run = {
 		.anchor = read_anchor(parser, clock, "start_unix_ns"),
-		.start_monotonic_ns = g_ascii_strtoull(text_of(parser, clock, "start_monotonic_ns"), NULL, 10),
+		.start_monotonic_ns =
+			g_ascii_strtoull(text_of(parser, clock, "start_monotonic_ns"), NULL, 10),
 		.host = string(parser, root, "host"),
 		.target = string(parser, root, "target"),
 		.max_overhead = real(parser, root, "max_overhead"),
@@ -337,7 +357,8 @@ static void read_run(struct parser *parser, json_object *root)
 
 	profile_set_run(profile, &run);
 	timeline_add(profile->anchors, &run.anchor);
-	each_item(object, clock, "steps") {
+	each_item(object, clock, "steps")
+	{
 		struct anchor anchor = read_anchor(parser, object, "unix_ns");
 
 		timeline_add(profile->anchors, &anchor);
@@ -362,7 +383,8 @@ static void read_progress(struct parser *parser, json_object *root)
 		.overhead = real(parser, root, "overhead"),
 		.final = !profile->cut_short,
 	};
-	each_item(limit, root, "limits") {
+	each_item(limit, root, "limits")
+	{
 		for (int i = 0; i < LIMIT_KINDS; i++) {
 			if (g_strcmp0(json_object_get_string(limit), limit_texts[i].name) == 0)
 				profile->limits |= 1U << i;
@@ -370,15 +392,18 @@ static void read_progress(struct parser *parser, json_object *root)
 	}
 }
 
-static bool read_summary(struct profile *profile, json_object *root, const char *name, GError **error)
+static bool read_summary(struct profile *profile, json_object *root, const char *name,
+			 GError **error)
 {
 	struct parser parser = { .profile = profile };
 
 	if (g_strcmp0(string(&parser, root, "format"), "spent-summary") != 0)
-		return fail(error, ERROR_DAMAGED, "%s is JSON, but not a summary from spent's --json", name);
+		return fail(error, ERROR_DAMAGED,
+			    "%s is JSON, but not a summary from spent's --json", name);
 	if (integer(&parser, root, "version") != 1)
 		return fail(error, ERROR_UNSUPPORTED,
-			    "%s is not a summary of version 1, the one that this spent reads", name);
+			    "%s is not a summary of version 1, the one that this spent reads",
+			    name);
 	read_run(&parser, root);
 	read_progress(&parser, root);
 	read_tables(&parser, root, &profile->tables);
@@ -388,9 +413,9 @@ static bool read_summary(struct profile *profile, json_object *root, const char 
 	read_notes(&parser, root, "skipped", NOTE_SKIPPED);
 	read_notes(&parser, root, "blind", NOTE_BLIND);
 	read_notes(&parser, root, "notes", NOTE_ADVICE);
-	id_map_deinit(&parser.regions);
 	return !parser.wrong ||
-	       fail(error, ERROR_DAMAGED, "%s is damaged: a \"%s\" is missing or wrong", name, parser.wrong);
+	       fail(error, ERROR_DAMAGED, "%s is damaged: a \"%s\" is missing or wrong", name,
+		    parser.wrong);
 }
 
 static json_object *parse_json(const char *text, size_t size, const char *name, GError **error)
@@ -406,7 +431,7 @@ static json_object *parse_json(const char *text, size_t size, const char *name, 
 	for (size_t i = 0; i < end; i++)
 		line += text[i] == '\n';
 	g_set_error(error, SPENT_ERROR, ERROR_DAMAGED, "%s, line %zu: %s", name, line,
-		    root			     ? "more follows the summary; give each a file of its own"
+		    root ? "more follows the summary; give each a file of its own"
 		    : cause == json_tokener_continue ? "the JSON is cut short"
 						     : json_tokener_error_desc(cause));
 	json_object_put(root);
@@ -422,7 +447,8 @@ struct profile *summary_parse(const char *text, size_t size, const char *name, G
 	if (brace == size || text[brace] != '{' || size > MAX_SUMMARY_SIZE) {
 		g_set_error(error, SPENT_ERROR, ERROR_DAMAGED,
 			    brace == size ? "%s is empty"
-					  : "%s is neither a recording nor a JSON summary in UTF-8 of up to 1 GiB",
+					  : "%s is neither a recording nor a JSON summary in UTF-8 "
+					    "of up to 1 GiB",
 			    name);
 		return NULL;
 	}
