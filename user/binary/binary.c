@@ -18,13 +18,18 @@ static void read_segments(struct binary *binary)
 	for (size_t i = 0; i < MIN(count, SEGMENT_LIMIT); i++) {
 		Elf64_Phdr segment = headers[i];
 
+		/* A debug file says where the code is, and holds none of it. */
+		if (!segment.p_filesz)
+			segment.p_offset = 0;
 		if (segment.p_offset > binary->file_size || segment.p_vaddr > INT64_MAX)
 			continue;
 		segment.p_filesz = MIN(segment.p_filesz, binary->file_size - segment.p_offset);
 		g_array_append_val(binary->segments, segment);
-		if (segment.p_type == PT_LOAD && (segment.p_flags & PF_X) && segment.p_filesz) {
-			struct range range = { segment.p_vaddr,
-					       segment.p_vaddr + segment.p_filesz };
+		uint64_t size =
+			headers[i].p_filesz ? segment.p_filesz : MIN(segment.p_memsz, UINT32_MAX);
+
+		if (segment.p_type == PT_LOAD && (segment.p_flags & PF_X) && size) {
+			struct range range = { segment.p_vaddr, segment.p_vaddr + size };
 
 			g_array_append_val(binary->code, range);
 		}
