@@ -126,6 +126,8 @@ static bool start_capture(struct live *live, GError **error)
 	struct live_state *state = live->state;
 	const struct target *target = state->target;
 
+	if (target->scouted && !target->command)
+		cli_say("sampling, to find what to trace");
 	if (target->scouted &&
 	    !(state->scout = scout_create(&state->options, target->call_depth, error)))
 		return false;

@@ -80,6 +80,7 @@ static struct atlas_file *file_create(struct binary *binary, const char *path, b
 		.binary = binary,
 		.unwinder = unwinder_create(binary),
 		.path = g_strdup(path),
+		.libc = g_str_has_prefix(binary_soname(binary) ?: "", "libc.so"),
 		.program_name = executable ? g_strdup(program_name ?: binary_name(binary)) : NULL,
 		.places = g_hash_table_new(NULL, NULL),
 	};
@@ -221,16 +222,9 @@ static enum unwind_step add_frame(struct atlas *atlas, const struct snapshot *sn
 	return step;
 }
 
-bool atlas_is_libc(const struct atlas_file *file)
-{
-	const char *soname = binary_soname(file->binary);
-
-	return soname && g_str_has_prefix(soname, "libc.so");
-}
-
 static bool is_in_libc(const struct walked_frame *frame)
 {
-	return frame->place && atlas_is_libc(frame->place->file);
+	return frame->place && frame->place->file->libc;
 }
 
 /* What starts a program or a thread explains nothing. */

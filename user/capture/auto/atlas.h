@@ -14,7 +14,8 @@ struct atlas_file {
 	char *path;
 	char *program_name; /* NULL for a library */
 	GHashTable *places; /* by address */
-	bool borrowed;	    /* the binary is another's */
+	bool libc;
+	bool borrowed; /* the binary is another's */
 };
 
 /* A function, or a part of one. */
@@ -56,7 +57,6 @@ void atlas_walk(struct atlas *atlas, const struct snapshot *snapshot, struct wal
 void atlas_files_of(struct atlas *atlas, pid_t pid, GPtrArray *files);
 /* A file for a binary of the engine's. The atlas must be destroyed before that is closed. */
 struct atlas_file *atlas_borrow(struct atlas *atlas, const struct candidate *candidate);
-bool atlas_is_libc(const struct atlas_file *file);
 /* The function that starts at `address`. */
 struct place *atlas_place(struct atlas *atlas, struct atlas_file *file, uint64_t address);
 /* All of them, by id. */

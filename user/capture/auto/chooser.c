@@ -191,7 +191,7 @@ static void take(struct choosing *choosing, struct standing *standing)
 {
 	standing->chosen = true;
 	choosing->left -= standing->prospect->cost;
-	g_ptr_array_add(choosing->chosen, standing->prospect->place);
+	g_ptr_array_add(choosing->chosen, (void *)standing->prospect);
 }
 
 static void add_context(struct choosing *choosing)
@@ -201,16 +201,16 @@ static void add_context(struct choosing *choosing)
 		const struct prospect *prospect = standing->prospect;
 
 		if (!standing->chosen && prospect->seen && !prospect->place->nameless &&
-		    !atlas_is_libc(prospect->place->file) &&
-		    prospect->share >= LEAST_CONTEXT_SHARE &&
+		    !prospect->place->file->libc && prospect->share >= LEAST_CONTEXT_SHARE &&
 		    prospect->cost <= MIN(choosing->left, FIXED_COST * choosing->budget))
 			take(choosing, standing);
 	}
 }
 
-void chooser_choose(const struct census *census, size_t place_count, const GArray *prospects,
-		    double budget, GPtrArray *chosen)
+GPtrArray *chooser_choose(const struct census *census, size_t place_count, const GArray *prospects,
+			  double budget)
 {
+	GPtrArray *chosen = g_ptr_array_new();
 	g_autofree struct standing *standings = g_new0(struct standing, place_count);
 	struct choosing choosing = { census, prospects, standings, budget, USABLE_BUDGET * budget,
 				     chosen };
@@ -221,4 +221,5 @@ void chooser_choose(const struct census *census, size_t place_count, const GArra
 	while (chosen->len < MAX_EXPLAINING && (best = best_buy(&choosing)))
 		take(&choosing, best);
 	add_context(&choosing);
+	return chosen;
 }

@@ -12,11 +12,12 @@ struct prospect {
 
 	/* Set by the trial. */
 	double cost; /* the share of a thread that tracing it takes */
+	bool rough;  /* it was too dear beside the others, so its cost comes from short windows */
 	bool seen;   /* it ran during the trial, so its cost is known */
 };
 
 /* An array of struct prospect: at most `limit` traceable functions, the largest share first. */
 GArray *chooser_prospects(const struct census *census, size_t place_count, size_t limit);
-/* Adds to `chosen` the places of those prospects that are worth tracing within `budget`. */
-void chooser_choose(const struct census *census, size_t place_count, const GArray *prospects,
-		    double budget, GPtrArray *chosen);
+/* Those of the prospects that are worth tracing within `budget`, as pointers into their array. */
+GPtrArray *chooser_choose(const struct census *census, size_t place_count, const GArray *prospects,
+			  double budget);

@@ -138,7 +138,8 @@ static void remark_on_nameless(const struct census *census, struct sink *sink)
 	}
 }
 
-void remark_on_samples(const struct census *census, GHashTable *traced, struct sink *sink)
+void remark_on_samples(const struct census *census, GHashTable *traced, uint64_t elapsed_ns,
+		       struct sink *sink)
 {
 	g_autoptr(GHashTable) work = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	g_autoptr(GHashTable) waits = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
@@ -158,9 +159,9 @@ void remark_on_samples(const struct census *census, GHashTable *traced, struct s
 		advise_largest(sink, heading, work, census->busy_ns);
 		remark_on_nameless(census, sink);
 	} else {
-		advise(sink, "The target was idle: it used next to no CPU time.");
+		advise(sink, "The target used next to no CPU time.");
 	}
-	if (census->blocked_ns > census->busy_ns)
+	if (census->busy_ns < elapsed_ns / 2)
 		advise_largest(sink, "Where its threads were blocked as tracing began:", waits,
 			       census->blocked_ns);
 }

@@ -18,6 +18,7 @@
 #define STEPS_A_BLOCKED_ROUND 5
 
 #define DEFAULT_BUDGET 0.05
+#define MAX_TRIALS 3
 #define MAX_PROSPECTS 200
 #define MAX_CALLEES 2000
 /* In a target with fewer samples than this, the code must show what it will do when it wakes. */
@@ -32,8 +33,9 @@ struct scout {
 	struct selection *scope;
 	unsigned depth;
 	GPtrArray *selectors;
-	GHashTable *known;	 /* the set of them */
-	bool cut_short;		 /* MAX_CALLEES was reached */
+	GHashTable *known; /* the set of them */
+	bool cut_short;	   /* MAX_CALLEES was reached */
+	int64_t started_us;
 	struct capture *capture; /* during find_running() */
 };
 
@@ -197,21 +199,45 @@ static void add_sleepers(struct scout *scout, const GArray *prospects, const GPt
 					    .limit = IDLE_CALLEES });
 }
 
+static bool any_rough(const GPtrArray *prospects)
+{
+	for (guint i = 0; i < prospects->len; i++)
+		if (((const struct prospect *)prospects->pdata[i])->rough)
+			return true;
+	return false;
+}
+
+/* All are tried first. A choice that rests on rough costs is tried alone, and made again. */
+static GPtrArray *try_and_choose(struct scout *scout, const GArray *prospects, GError **error)
+{
+	const struct capture_options *options = scout->options;
+	double budget = options->max_overhead > 0 ? options->max_overhead : DEFAULT_BUDGET;
+	g_autoptr(GPtrArray) chosen = g_ptr_array_new();
+
+	for (guint i = 0; i < prospects->len; i++)
+		g_ptr_array_add(chosen, &g_array_index(prospects, struct prospect, i));
+	for (int trials = 0; trials < MAX_TRIALS && (!trials || any_rough(chosen)); trials++) {
+		if (!trial_run(chosen, options, budget, scout->sampler, error))
+			return NULL;
+		g_ptr_array_unref(chosen);
+		chosen = chooser_choose(sampler_census(scout->sampler),
+					atlas_places(sampler_atlas(scout->sampler))->len, prospects,
+					budget);
+	}
+	return g_steal_pointer(&chosen);
+}
+
 static bool choose(struct scout *scout, const GPtrArray *files, GError **error)
 {
 	const struct census *census = sampler_census(scout->sampler);
-	struct atlas *atlas = sampler_atlas(scout->sampler);
-	double budget =
-		scout->options->max_overhead > 0 ? scout->options->max_overhead : DEFAULT_BUDGET;
-	g_autoptr(GArray) prospects =
-		chooser_prospects(census, atlas_places(atlas)->len, MAX_PROSPECTS);
-	g_autoptr(GPtrArray) chosen = g_ptr_array_new();
+	size_t places = atlas_places(sampler_atlas(scout->sampler))->len;
+	g_autoptr(GArray) prospects = chooser_prospects(census, places, MAX_PROSPECTS);
+	g_autoptr(GPtrArray) chosen = try_and_choose(scout, prospects, error);
 
-	if (!trial_run(prospects, scout->options, budget, scout->sampler, error))
+	if (!chosen)
 		return false;
-	chooser_choose(census, atlas_places(atlas)->len, prospects, budget, chosen);
 	for (guint i = 0; i < chosen->len; i++)
-		chosen->pdata[i] = ((struct place *)chosen->pdata[i])->selector;
+		chosen->pdata[i] = ((struct prospect *)chosen->pdata[i])->place->selector;
 	add_selectors(scout, chosen);
 	if (census->busy_samples < IDLE_SAMPLES)
 		add_sleepers(scout, prospects, files);
@@ -256,6 +282,7 @@ struct scout *scout_create(struct capture_options *options, unsigned depth, GErr
 		.options = options,
 		.guide = { select_in, find_running, scout },
 		.depth = depth,
+		.started_us = g_get_monotonic_time(),
 		.selectors = g_ptr_array_new_with_free_func(g_free),
 		.known = g_hash_table_new(g_str_hash, g_str_equal),
 	};
@@ -297,7 +324,8 @@ void scout_finish(struct scout *scout, const struct capture *capture)
 	sampler_drain(scout->sampler);
 	name_places(sampler_atlas(scout->sampler));
 	capture_each_load(capture, add_name, traced);
-	remark_on_samples(sampler_census(scout->sampler), traced, sink);
+	remark_on_samples(sampler_census(scout->sampler), traced,
+			  (uint64_t)(g_get_monotonic_time() - scout->started_us) * NS_PER_US, sink);
 	if (scout->cut_short)
 		sink->note(sink, &(struct note){ .kind = NOTE_ADVICE,
 						 .text = "Only the nearest " G_STRINGIFY(

@@ -15,7 +15,7 @@
 #define STEP_MS 5
 
 struct trial {
-	struct prospect *prospects;
+	struct prospect **prospects;
 	size_t count;
 };
 
@@ -30,7 +30,7 @@ static void select_prospects(void *data, const struct candidate *candidate G_GNU
 	const struct trial *trial = data;
 
 	for (size_t i = 0; i < trial->count; i++)
-		g_ptr_array_add(selectors, trial->prospects[i].place->selector);
+		g_ptr_array_add(selectors, trial->prospects[i]->place->selector);
 }
 
 static void note_load(void *data, const struct region *region, double share)
@@ -38,12 +38,13 @@ static void note_load(void *data, const struct region *region, double share)
 	const struct trial *trial = data;
 
 	for (size_t i = 0; i < trial->count; i++) {
-		struct prospect *prospect = &trial->prospects[i];
+		struct prospect *prospect = trial->prospects[i];
 
 		/* A selector chooses every function of its name. */
 		if (g_str_equal(prospect->place->name, region->name) &&
 		    g_str_equal(binary_name(prospect->place->file->binary), region->module)) {
 			prospect->cost += share;
+			prospect->rough |= region->exact_overhead > 0;
 			prospect->seen = true;
 		}
 	}
@@ -55,12 +56,16 @@ static bool measure(struct trial *trial, const struct capture *capture, uint32_t
 	bool complete = true;
 
 	for (size_t i = 0; i < trial->count; i++) {
-		trial->prospects[i].cost = 0;
-		trial->prospects[i].seen = trial->prospects[i].place->round == round;
+		struct prospect *prospect = trial->prospects[i];
+
+		*prospect = (struct prospect){ .place = prospect->place,
+					       .share = prospect->share,
+					       .seen = prospect->seen ||
+						       prospect->place->round == round };
 	}
 	capture_each_load(capture, note_load, trial);
 	for (size_t i = 0; i < trial->count; i++)
-		complete &= trial->prospects[i].seen || trial->prospects[i].share < AWAITED_SHARE;
+		complete &= trial->prospects[i]->seen || trial->prospects[i]->share < AWAITED_SHARE;
 	return complete;
 }
 
@@ -116,11 +121,11 @@ static bool run_batch(struct trial *trial, const struct capture_options *options
 	return ran;
 }
 
-bool trial_run(GArray *prospects, const struct capture_options *options, double budget,
+bool trial_run(const GPtrArray *prospects, const struct capture_options *options, double budget,
 	       struct sampler *sampler, GError **error)
 {
 	for (guint first = 0; first < prospects->len; first += BATCH) {
-		struct trial trial = { &g_array_index(prospects, struct prospect, first),
+		struct trial trial = { (struct prospect **)prospects->pdata + first,
 				       MIN(BATCH, prospects->len - first) };
 
 		if (!run_batch(&trial, options, budget, sampler, error))

@@ -6,7 +6,7 @@
 
 /*
  * Traces `prospects` in the target of `options` for a moment, within `budget`, and sets their
- * `cost` and `seen`. The sampler must be running.
+ * `cost`, `rough` and `seen`. The sampler must be running.
  */
-bool trial_run(GArray *prospects, const struct capture_options *options, double budget,
+bool trial_run(const GPtrArray *prospects, const struct capture_options *options, double budget,
 	       struct sampler *sampler, GError **error);
