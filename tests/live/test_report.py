@@ -186,7 +186,9 @@ def test_merging_gives_the_percentiles_of_all_calls():
     for rank, got in (1000, row.p50_ns), (1800, row.p90_ns), (1980, row.p99_ns):
         assert got == pytest.approx(ordered[rank - 1], rel=0.02)
     mean = sum(durations) / 2000
-    assert row.stddev_ns == pytest.approx((sum((d - mean) ** 2 for d in durations) / 2000) ** 0.5, abs=2)
+    assert row.stddev_ns == pytest.approx(
+        (sum((d - mean) ** 2 for d in durations) / 2000) ** 0.5, abs=2
+    )
     assert (row.file_spread.count, row.file_spread.max) == (4, sum(durations[1500:]))
     assert row.max_at_ns == (durations.index(ordered[-1]) - 1500) * 10 * MS
     assert [process.host for process in summary.processes] == [f"node{n}" for n in range(4)]
@@ -217,7 +219,10 @@ def test_files_that_cannot_be_read_are_named(rec):
         (b"", "is empty"),
         (b"\x7fELF\0\0", "neither a recording nor"),
         (b'{"traceEvents": []}', "not a summary"),
-        (b'{"format": "spent-summary",\n"version": 1, "regions": [', "line 2: the JSON is cut short"),
+        (
+            b'{"format": "spent-summary",\n"version": 1, "regions": [',
+            "line 2: the JSON is cut short",
+        ),
         (data[:40], "cut short before"),
         (data[:-9] + b"damage..!", "fails its checksum"),
         (data + data, "more follows its end"),

@@ -94,6 +94,14 @@ static void a_call_at_the_same_frame_is_a_tail_call_only_if_it_can_be(void **sta
 	}
 }
 
+static void a_counted_call_is_not_a_child_of_one_that_ended_unseen(void **state G_GNUC_UNUSED)
+{
+	ENTER(0, 0, 100, .flags = ENTER_BLIND);
+	EVENT(COUNT, 10, .region = SCRIPT_LEAF, .frame = 100);
+	look_at(100);
+	assert_int_equal(g_array_index(profile->tree, struct node, 1).parent, NO_NODE);
+}
+
 static void a_chained_call_ends_with_its_caller(void **state G_GNUC_UNUSED)
 {
 	ENTER(0, 0, 200);
@@ -214,12 +222,26 @@ static void blocked_time_does_not_head_the_ranking(void **state G_GNUC_UNUSED)
 	EVENT(CPU, 905, .flags = CPU_RUNNING);
 	RETURN(910, 0, 100);
 	ENTER(910, 1, 100);
-	EVENT(CPU, 990, .flags = CPU_BLOCKED);
+	EVENT(CPU, 990, .flags = CPU_BLOCKED, .value = 70, .frame = 9);
 	look_at(1000);
 	assert_int_equal(times_cpu(row(0)->tally.inclusive), 15);
 	assert_int_equal(row(0)->tally.inclusive.runnable_ns, 5);
 	assert_int_equal(row(1)->tally.inclusive.blocked_ns, 10);
+	assert_int_equal(row(1)->tally.inclusive.user_ns, 70);
+	assert_int_equal(row(1)->tally.inclusive.system_ns, 9);
 	assert_ptr_equal(row(1), row_at(profile->tables.regions, 0));
+}
+
+static void a_goroutine_has_the_state_of_the_thread_that_runs_it(void **state G_GNUC_UNUSED)
+{
+	EVENT(STACK, 0, .value = 7);
+	ENTER(0, 0, 100);
+	EVENT(STACK, 10, .value = 7, .thread = 1);
+	EVENT(CPU, 20, .flags = CPU_RUNNABLE);
+	EVENT(CPU, 50, .flags = CPU_BLOCKED, .thread = 1);
+	look_at(100);
+	assert_int_equal(times_cpu(row(0)->tally.inclusive), 50);
+	assert_int_equal(row(0)->tally.inclusive.blocked_ns, 50);
 }
 
 static void the_deviation_of_long_calls_does_not_overflow(void **state G_GNUC_UNUSED)
@@ -374,6 +396,8 @@ int main(void)
 						stop),
 		cmocka_unit_test_setup_teardown(
 			a_call_at_the_same_frame_is_a_tail_call_only_if_it_can_be, start, stop),
+		cmocka_unit_test_setup_teardown(
+			a_counted_call_is_not_a_child_of_one_that_ended_unseen, start, stop),
 		cmocka_unit_test_setup_teardown(a_chained_call_ends_with_its_caller, start, stop),
 		cmocka_unit_test_setup_teardown(no_duration_spans_lost_events_or_removed_probes,
 						start, stop),
@@ -386,6 +410,8 @@ int main(void)
 		cmocka_unit_test_setup_teardown(counters_values_and_their_spread, start, stop),
 		cmocka_unit_test_setup_teardown(blocked_time_does_not_head_the_ranking, start,
 						stop),
+		cmocka_unit_test_setup_teardown(
+			a_goroutine_has_the_state_of_the_thread_that_runs_it, start, stop),
 		cmocka_unit_test_setup_teardown(the_deviation_of_long_calls_does_not_overflow,
 						start, stop),
 		cmocka_unit_test_setup_teardown(sampled_regions_are_estimated_from_net_time, start,

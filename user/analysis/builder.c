@@ -76,9 +76,17 @@ static void apply_rare(struct builder *builder, struct task *task, const struct 
 static inline void apply(struct builder *builder, struct task *task, const struct event *event)
 {
 	if (G_UNLIKELY(event->kind == EVENT_STACK))
-		tracks_name(builder, task, event->value);
+		tracks_name(builder, task, event->value, event->time_ns);
 	struct track *track = task->track;
 
+	if (G_UNLIKELY(track->kind == TRACK_NAMED) && track->runner != task) {
+		/* The goroutine has moved on, so this thread's state is no longer its state. */
+		if (event->kind == EVENT_CPU) {
+			task->state = MIN(event->flags, CPU_BLOCKED);
+			return;
+		}
+		track->runner = task;
+	}
 	advance(builder, &track->stack, event->time_ns, task->state);
 	if (event->kind != EVENT_ENTER || !(event->flags & ENTER_ALREADY))
 		task->state = CPU_RUNNING;
@@ -146,10 +154,12 @@ static void on_region(struct sink *sink, uint32_t id, const struct region *regio
 		state->region.name = g_strdup("");
 	if (options->rename)
 		options->rename(options->filter_data, &state->region);
-	state->observed = !options->is_observed || options->is_observed(options->filter_data, &state->region);
+	state->observed =
+		!options->is_observed || options->is_observed(options->filter_data, &state->region);
 	state->family = family_of(builder, id, &state->region);
 	state->inside = !builder->facts->run.scoped || region->scope ? FRAME_IN_SCOPE : 0;
-	if (options->is_within ? options->is_within(options->filter_data, &state->region) : !options->only)
+	if (options->is_within ? options->is_within(options->filter_data, &state->region)
+			       : !options->only)
 		state->inside |= FRAME_WITHIN;
 }
 

@@ -27,7 +27,7 @@ struct call {
 	uint64_t begin_ns, end_ns;
 	uint64_t exclusive_ns, exclusive_cost_ns; /* within the window; the part that probes took */
 	enum ending ending;
-	bool already; /* it was found in progress at `begin_ns` */
+	bool already;		     /* it was found in progress at `begin_ns` */
 	const void *frame, *builder; /* for call_step_out() */
 };
 

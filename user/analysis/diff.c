@@ -23,7 +23,8 @@ static uint64_t add_side(struct diff *diff, GHashTable *index, const struct prof
 		uint64_t ns = row->estimated_exclusive_ns;
 
 		if (!place) {
-			g_array_append_vals(diff->changes, &(struct change){ .region = row->region }, 1);
+			g_array_append_vals(diff->changes,
+					    &(struct change){ .region = row->region }, 1);
 			place = diff->changes->len;
 		}
 		g_hash_table_insert(index, label, GUINT_TO_POINTER(place));
@@ -48,9 +49,10 @@ static void explain(struct change *change)
 
 	if (!change_is_timed(change))
 		return;
-	uint64_t at_old_price = old->calls
-			? capped_sum(0, whole((long double)old->exclusive_ns * new->calls / old->calls))
-			: new->calls ? new->exclusive_ns : old->exclusive_ns;
+	uint64_t at_old_price = old->calls   ? capped_sum(0, whole((long double)old->exclusive_ns *
+								   new->calls / old->calls))
+				: new->calls ? new->exclusive_ns
+					     : old->exclusive_ns;
 
 	change->exclusive_ns = (int64_t)(new->exclusive_ns - old->exclusive_ns);
 	change->from_calls_ns = (int64_t)(at_old_price - old->exclusive_ns);
@@ -93,8 +95,9 @@ void diff_gate(struct diff *diff, double fail_above, uint64_t least_ns)
 	for (size_t i = 0; i < diff->changes->len; i++) {
 		struct change *change = change_at(diff, i);
 
-		change->fails = change->old.timed &&
-				grew(change->old.exclusive_ns, change->new.exclusive_ns, fail_above, least_ns);
+		change->fails =
+			change->old.timed && grew(change->old.exclusive_ns,
+						  change->new.exclusive_ns, fail_above, least_ns);
 		diff->failures += change->fails;
 	}
 }

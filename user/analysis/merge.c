@@ -18,8 +18,8 @@ struct merger *merger_create(void)
 
 	merger->sum = profile_create();
 	merger->sum->files = 0;
-	merger->namesakes =
-		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_array_unref);
+	merger->namesakes = g_hash_table_new_full(g_str_hash, g_str_equal, g_free,
+						  (GDestroyNotify)g_array_unref);
 	merger->used_by = g_array_new(FALSE, TRUE, sizeof(uint32_t));
 	return merger;
 }
@@ -28,7 +28,8 @@ static char *identity(const struct region *region)
 {
 	g_autofree char *label = region_label(region);
 
-	return g_strdup_printf("%d %s\n%s", region->kind, region->module ? region->module : "", label);
+	return g_strdup_printf("%d %s\n%s", region->kind, region->module ? region->module : "",
+			       label);
 }
 
 /* Two static functions may share a name. In one build they differ by address, else by file. */
@@ -38,7 +39,8 @@ static bool is_same(const struct region *a, const struct region *b)
 		return a->address == b->address;
 	if (!a->file || !b->file)
 		return true;
-	g_autofree char *first = g_path_get_basename(a->file), *second = g_path_get_basename(b->file);
+	g_autofree char *first = g_path_get_basename(a->file),
+			*second = g_path_get_basename(b->file);
 
 	return g_str_equal(first, second);
 }
@@ -111,8 +113,9 @@ static void add_tables(struct merger *merger, struct tables *to, const struct ta
 			const struct row *row = row_at(lists[list], i);
 			uint32_t id = merger->ids[row->region_id];
 			bool total = to == &merger->sum->tables;
-			struct row *sum = total ? profile_find_row(merger->sum, to, &merger->rows, id)
-						: profile_add_row(merger->sum, to, id);
+			struct row *sum =
+				total ? profile_find_row(merger->sum, to, &merger->rows, id)
+				      : profile_add_row(merger->sum, to, id);
 
 			add_row(sum, row, merger->shift_ns);
 			moments_merge(&sum->file_spread, &row->file_spread);
@@ -152,20 +155,23 @@ static void add_parts(struct merger *merger, const struct profile *profile)
 }
 
 /* A node whose region maps to NO_REGION is left out, and its children move up. */
-static void add_tree(struct profile *to, struct id_map *paths, const GArray *tree, const uint32_t *ids)
+static void add_tree(struct profile *to, struct id_map *paths, const GArray *tree,
+		     const uint32_t *ids)
 {
 	g_autofree uint32_t *places = g_new(uint32_t, tree->len);
 
 	for (size_t i = 0; i < tree->len; i++) {
 		const struct node *node = &g_array_index(tree, struct node, i);
-		struct node empty = { .parent = node->parent == NO_NODE ? NO_NODE : places[node->parent],
+		struct node empty = { .parent = node->parent == NO_NODE ? NO_NODE
+									: places[node->parent],
 				      .region_id = ids[node->region_id] };
 		uint64_t key = (uint64_t)empty.parent << 32 | empty.region_id;
 
 		places[i] = empty.parent;
 		if (empty.region_id == NO_REGION)
 			continue;
-		if (!id_map_get(paths, key) && (to->tree->len < MAX_TREE_NODES || empty.parent == NO_NODE)) {
+		if (!id_map_get(paths, key) &&
+		    (to->tree->len < MAX_TREE_NODES || empty.parent == NO_NODE)) {
 			g_array_append_val(to->tree, empty);
 			*id_map_slot(paths, key) = to->tree->len;
 		}
@@ -269,17 +275,11 @@ static void drop_repeated_notes(GArray *notes)
 
 		/* Equal strings of one profile are at one address. */
 		if (note.kind == NOTE_BLIND ||
-		    g_hash_table_add(seen, g_strdup_printf("%p %p %p", note.name, note.module, note.text)))
+		    g_hash_table_add(
+			    seen, g_strdup_printf("%p %p %p", note.name, note.module, note.text)))
 			g_array_index(notes, struct note, kept++) = note;
 	}
 	g_array_set_size(notes, kept);
-}
-
-static void forget_cpu_time(GArray *rows, void *unused)
-{
-	(void)unused;
-	for (size_t i = 0; i < rows->len; i++)
-		row_at(rows, i)->tally.exclusive.blocked_ns = 0;
 }
 
 struct profile *merger_finish(struct merger *merger)
@@ -290,7 +290,7 @@ struct profile *merger_finish(struct merger *merger)
 	sum->run.target = profile_string(sum, target);
 	sum->to_ns = sum->from_ns + merger->longest_ns;
 	if (!sum->run.cpu_time)
-		profile_each_table(sum, forget_cpu_time, NULL);
+		profile_drop_cpu_time(sum);
 	drop_repeated_notes(sum->notes);
 	profile_sum_tree(sum);
 	profile_sort(sum, SORT_EXCLUSIVE);

@@ -18,7 +18,9 @@ static uint32_t count_calls(struct list *list, const struct profile *profile, ui
 	uint32_t *place = id_map_slot(&list->index, region);
 
 	if (!*place) {
-		struct neighbour entry = { .region = region == NO_REGION ? NULL : profile_region(profile, region) };
+		struct neighbour entry = { .region = region == NO_REGION
+							     ? NULL
+							     : profile_region(profile, region) };
 
 		g_array_append_val(list->entries, entry);
 		*place = list->entries->len;
@@ -64,9 +66,11 @@ struct neighbours neighbours_find(const struct profile *profile, const bool *cho
 		ways[i] = root ? (struct way){ OUTSIDE, OUTSIDE } : ways[node->parent];
 		if (chosen[node->region_id])
 			ways[i] = (struct way){ count_calls(&callers, profile, caller, node->calls),
-						count_calls(&callees, profile, NO_REGION, node->calls) };
+						count_calls(&callees, profile, NO_REGION,
+							    node->calls) };
 		else if (!root && chosen[caller])
-			ways[i].callee = count_calls(&callees, profile, node->region_id, node->calls);
+			ways[i].callee =
+				count_calls(&callees, profile, node->region_id, node->calls);
 		if (ways[i].caller != OUTSIDE) {
 			add_time(&callers, ways[i].caller, node);
 			add_time(&callees, ways[i].callee, node);

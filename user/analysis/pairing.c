@@ -66,12 +66,14 @@ HOT struct frame *push(struct builder *builder, struct task *task, struct stack 
 		       const struct event *event, uint32_t flags)
 {
 	const struct call *only = builder->options.only;
-	bool chosen = G_UNLIKELY(only) && only->begin_ns == event->time_ns && only->region_id == event->region;
+	bool chosen = G_UNLIKELY(only) && only->begin_ns == event->time_ns &&
+		      only->region_id == event->region;
 	uint32_t inside = inside_bits(builder, stack, event->region) | (chosen ? FRAME_WITHIN : 0);
 	bool counted = in_window(builder, event->time_ns);
 	struct region_state *region = region_state(builder, event->region);
-	uint32_t tally =
-		inside == FRAME_INSIDE && task->wanted ? task_tally(builder, task, event->region) : DISCARD;
+	uint32_t tally = inside == FRAME_INSIDE && task->wanted
+				 ? task_tally(builder, task, event->region)
+				 : DISCARD;
 
 	region->sampler.calls += counted;
 	region->timed = true;
@@ -127,7 +129,8 @@ static void observe(const struct builder *builder, const struct track *track,
 	};
 
 	if (frame->tally == DISCARD || frame->begin_ns >= builder->options.to_ns ||
-	    call.end_ns < builder->options.from_ns || !region_state(builder, frame->region)->observed)
+	    call.end_ns < builder->options.from_ns ||
+	    !region_state(builder, frame->region)->observed)
 		return;
 	describe(&call, builder, frame);
 	builder->options.observe(builder->options.observer_data, &call);
@@ -322,7 +325,8 @@ void pair_count(struct builder *builder, struct task *task, const struct event *
 {
 	struct stack *stack = &task->track->stack;
 
-	if (event->kind == EVENT_COUNT && stack->depth && stack_top(stack)->position <= event->frame)
+	if (event->kind == EVENT_COUNT && stack->depth &&
+	    stack_top(stack)->position <= event->frame)
 		make_room(builder, task->track, event);
 	if (!in_window(builder, event->time_ns))
 		return;

@@ -205,6 +205,19 @@ void profile_each_table(struct profile *profile, void (*visit)(GArray *rows, voi
 			     data);
 }
 
+static void forget_cpu_time(GArray *rows, void *unused)
+{
+	(void)unused;
+	for (size_t i = 0; i < rows->len; i++)
+		row_at(rows, i)->tally.exclusive.blocked_ns = 0;
+}
+
+void profile_drop_cpu_time(struct profile *profile)
+{
+	profile->run.cpu_time = false;
+	profile_each_table(profile, forget_cpu_time, NULL);
+}
+
 void row_derive(struct row *row)
 {
 	const struct tally *tally = &row->tally;

@@ -144,6 +144,8 @@ struct row *profile_find_row(struct profile *profile, struct tables *tables, str
 			     uint32_t region_id);
 /* Sets the nodes' inclusive times from their exclusive ones. */
 void profile_sum_tree(struct profile *profile);
+/* For when CPU time is known for only a part of it. */
+void profile_drop_cpu_time(struct profile *profile);
 /* Visits every array of rows: merged, of threads and of processes. */
 void profile_each_table(struct profile *profile, void (*visit)(GArray *rows, void *data),
 			void *data);

@@ -23,7 +23,8 @@ struct reteller {
 
 struct told_call told_call_of(const struct call *call);
 
-/* Chooses the thread and the stack of the calls that follow. `time_ns` is the earliest of theirs. */
+/* Chooses the thread and the stack of the calls that follow. `time_ns` is the earliest of theirs.
+ */
 void retell_on(struct reteller *reteller, const struct thread_info *thread, uint64_t stack,
 	       uint64_t time_ns);
 /*

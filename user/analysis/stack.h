@@ -48,12 +48,22 @@ struct stack {
 	uint64_t now_ns;	 /* for durations */
 	struct times clock;	 /* for totals: it stands still outside a time window */
 	struct id_map innermost; /* region to the depth of its innermost open call, or 0 */
-	bool split; /* the clock's parts beyond wall time and cost are in use; set before any push */
+	bool split; /* the clock's parts beyond wall time and cost are in use; set before any push
+		     */
 };
 
 struct own_time {
 	uint64_t wall_ns, cost_ns;
 };
+
+/*
+ * Keeps the compiler from joining a load with its neighbour. A wide load of what was just stored in
+ * halves waits for the cache, which costs a third of a push and a pop.
+ */
+static inline uint64_t load_alone(const uint64_t *value)
+{
+	return *(const volatile uint64_t *)value;
+}
 
 /* Time never runs backwards. */
 static inline void stack_set_time(struct stack *stack, uint64_t now_ns)
@@ -79,7 +89,8 @@ static inline struct frame *stack_attach(struct stack *stack, uint32_t tally, ui
 	struct frame *frame = &stack->frames[stack->depth++];
 	size_t size = offsetof(struct times, runnable_ns);
 
-	memcpy(&frame->begin, &stack->clock, size);
+	frame->begin.wall_ns = load_alone(&stack->clock.wall_ns);
+	frame->begin.cost_ns = load_alone(&stack->clock.cost_ns);
 	memset(&frame->children, 0, size);
 	memset(&frame->nested, 0, size);
 	if (stack->split) {
@@ -109,8 +120,12 @@ stack_detach_as(struct stack *stack, struct tally *tallies, bool measured, bool 
 	struct tally *tally = &tallies[frame->tally];
 	const struct times zero = { 0 };
 	struct times total = zero, of_region = zero;
+	struct times now = stack->clock;
 
-	times_move(&total, measured ? &stack->clock : &frame->children, measured ? &frame->begin : &zero, split);
+	now.wall_ns = load_alone(&stack->clock.wall_ns);
+	now.cost_ns = load_alone(&stack->clock.cost_ns);
+	times_move(&total, measured ? &now : &frame->children, measured ? &frame->begin : &zero,
+		   split);
 	times_move(&of_region, measured ? &total : &frame->nested, &zero, split);
 	times_move(&tally->inclusive, &of_region, &frame->nested, split);
 	times_move(&tally->exclusive, &total, &frame->children, split);
@@ -139,7 +154,8 @@ stack_pop(struct stack *stack, struct tally *tallies, enum ending ending)
 	if (ending != ENDED_RETURNED || frame->flags & (FRAME_UNCOUNTED | FRAME_ALREADY))
 		return stack_pop_irregular(stack, tallies, ending);
 	tally_add_duration(&tallies[frame->tally], frame->begin_ns, stack->now_ns);
-	return stack->split ? stack_detach(stack, tallies, true) : stack_detach_as(stack, tallies, true, false);
+	return stack->split ? stack_detach(stack, tallies, true)
+			    : stack_detach_as(stack, tallies, true, false);
 }
 
 /* Open calls forget the time that they have had so far: for when the tallies are emptied. */

@@ -118,7 +118,8 @@ static void remember(struct stalls *stalls, struct memory *memory, const struct 
 {
 	struct told_call told = told_call_of(call);
 
-	if (memory->ended->len >= (stalls->remembered < TOTAL_MEMORY ? STACK_MEMORY : SMALL_STACK_MEMORY))
+	if (memory->ended->len >=
+	    (stalls->remembered < TOTAL_MEMORY ? STACK_MEMORY : SMALL_STACK_MEMORY))
 		thin_out(stalls, memory);
 	g_array_append_val(memory->ended, told);
 	stalls->remembered++;
@@ -224,11 +225,15 @@ static void on_begin(struct sink *sink, const struct run *run)
 {
 	struct stalls *stalls = (struct stalls *)sink;
 	struct run told = *run;
+	struct note note = { .kind = NOTE_ADVICE,
+			     .text = "only the events of slow calls were kept, so only they and "
+				     "their callers are here" };
 
 	told.cpu_time = told.scoped = false;
 	timeline_add(stalls->anchors, &run->anchor);
 	stalls->pairing->begin(stalls->pairing, run);
 	stalls->options.next->begin(stalls->options.next, &told);
+	stalls->options.next->note(stalls->options.next, &note);
 }
 
 static void on_region(struct sink *sink, uint32_t id, const struct region *region)
@@ -237,7 +242,8 @@ static void on_region(struct sink *sink, uint32_t id, const struct region *regio
 
 	if (id >= stalls->watches->len)
 		g_array_set_size(stalls->watches, id + 1);
-	watch_of(stalls, id)->threshold_ns = stalls->options.threshold_ns(stalls->options.data, region);
+	watch_of(stalls, id)->threshold_ns =
+		stalls->options.threshold_ns(stalls->options.data, region);
 	stalls->pairing->region(stalls->pairing, id, region);
 }
 
@@ -301,7 +307,8 @@ struct stalls *stalls_create(const struct stall_options *options)
 	struct stalls *stalls = g_new(struct stalls, 1);
 
 	*stalls = (struct stalls){
-		.sink = { on_begin, on_region, on_thread, on_events, on_note, on_anchor, on_progress },
+		.sink = { on_begin, on_region, on_thread, on_events, on_note, on_anchor,
+			  on_progress },
 		.options = *options,
 		.builder = builder_create(
 			&(struct builder_options){ .observe = observe, .observer_data = stalls }),

@@ -13,7 +13,8 @@ struct stall_options {
 	struct sink *next;
 	/* A call that takes longer is a stall. UINT64_MAX for a region that is not watched. */
 	uint64_t (*threshold_ns)(void *data, const struct region *region);
-	/* `again` if it is around a call that was itself a stall: the same stall, seen further out. */
+	/* `again` if it is around a call that was itself a stall: the same stall, seen further out.
+	 */
 	void (*stall)(void *data, const struct call *call, const GArray *anchors, bool again);
 	/* Gets the tables of all calls now and then, and just before the final progress. */
 	void (*tables)(void *data, const struct profile *profile);

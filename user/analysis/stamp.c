@@ -34,13 +34,13 @@ static const struct {
 	const char *name;
 	int minutes;
 } zones[] = {
-	{ "z", 0 },	 { "utc", 0 },	  { "gmt", 0 },	   { "wet", 0 },    { "west", 60 },
-	{ "bst", 60 },	 { "cet", 60 },	  { "cest", 120 }, { "eet", 120 },  { "eest", 180 },
-	{ "sast", 120 }, { "msk", 180 },  { "ist", 330 },  { "ist", 120 },  { "ist", 60 },
-	{ "idt", 180 },	 { "hkt", 480 },  { "awst", 480 }, { "jst", 540 },  { "kst", 540 },
-	{ "acst", 570 }, { "acdt", 630 }, { "aest", 600 }, { "aedt", 660 }, { "nzst", 720 },
-	{ "nzdt", 780 }, { "ast", -240 }, { "adt", -180 }, { "est", -300 }, { "edt", -240 },
-	{ "cst", -360 }, { "cst", 480 },  { "cdt", -300 }, { "mst", -420 }, { "mdt", -360 },
+	{ "z", 0 },	 { "utc", 0 },	  { "gmt", 0 },	    { "wet", 0 },     { "west", 60 },
+	{ "bst", 60 },	 { "cet", 60 },	  { "cest", 120 },  { "eet", 120 },   { "eest", 180 },
+	{ "sast", 120 }, { "msk", 180 },  { "ist", 330 },   { "ist", 120 },   { "ist", 60 },
+	{ "idt", 180 },	 { "hkt", 480 },  { "awst", 480 },  { "jst", 540 },   { "kst", 540 },
+	{ "acst", 570 }, { "acdt", 630 }, { "aest", 600 },  { "aedt", 660 },  { "nzst", 720 },
+	{ "nzdt", 780 }, { "ast", -240 }, { "adt", -180 },  { "est", -300 },  { "edt", -240 },
+	{ "cst", -360 }, { "cst", 480 },  { "cdt", -300 },  { "mst", -420 },  { "mdt", -360 },
 	{ "pst", -480 }, { "pdt", -420 }, { "akst", -540 }, { "akdt", -480 }, { "hst", -600 },
 };
 
@@ -77,7 +77,8 @@ static void read_zone(const GMatchInfo *match, struct stamp *stamp)
 
 	if (*sign)
 		stamp->utc_offsets_s[stamp->zone_count++] =
-			(*sign == '-' ? -60 : 60) * (number(match, "hours") * 60 + number(match, "minutes"));
+			(*sign == '-' ? -60 : 60) *
+			(number(match, "hours") * 60 + number(match, "minutes"));
 	for (size_t i = 0; i < G_N_ELEMENTS(zones); i++) {
 		if (g_str_equal(name, zones[i].name))
 			stamp->utc_offsets_s[stamp->zone_count++] = zones[i].minutes * 60;

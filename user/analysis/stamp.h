@@ -8,10 +8,10 @@
 #define STAMP_ZONES 3
 
 struct stamp {
-	int year, month, day;	/* each 0 if it is not given */
+	int year, month, day; /* each 0 if it is not given */
 	int64_t of_day_ns;
 	uint64_t resolution_ns;
-	int zone_count;		/* 0 with no zone; several if its abbreviation has several meanings */
+	int zone_count; /* 0 with no zone; several if its abbreviation has several meanings */
 	int32_t utc_offsets_s[STAMP_ZONES];
 };
 

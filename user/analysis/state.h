@@ -20,7 +20,7 @@ enum {
 	FRAME_WITHIN = FRAME_BLIND << 4, /* a region that `is_within` chose */
 	FRAME_CHAINED = FRAME_BLIND << 5,
 	FRAME_NO_TAIL = FRAME_BLIND << 6,
-	FRAME_IN_SCOPE = FRAME_BLIND << 7, /* see run.scoped */
+	FRAME_IN_SCOPE = FRAME_BLIND << 7,	      /* see run.scoped */
 	FRAME_INSIDE = FRAME_WITHIN | FRAME_IN_SCOPE, /* a call counts if it has both */
 };
 
@@ -28,10 +28,10 @@ enum {
 #define DISCARD 0
 
 struct region_state {
-	struct sampler sampler;
 	uint32_t inside; /* the bits of FRAME_INSIDE that it gives to the calls within it */
 	bool timed, observed;
 	uint32_t family; /* the id of the first region of its name */
+	struct sampler sampler;
 	uint64_t unmatched;
 	struct region region;
 };
@@ -63,7 +63,8 @@ struct track {
 	uint32_t family;
 	uint64_t key;
 	struct space *space;
-	uint32_t users; /* threads that run it; with none it is in builder.idle */
+	uint32_t users;		   /* threads that run it; with none it is in builder.idle */
+	const struct task *runner; /* of a named one: the user that had its latest event, or NULL */
 	GList link;
 };
 
@@ -162,7 +163,7 @@ void pair_close(struct builder *builder, const struct ledger *ledger, struct tra
 void tracks_join(struct builder *builder, struct task *task);
 void tracks_leave(struct builder *builder, struct task *task, uint64_t time_ns);
 void tracks_switch(struct builder *builder, struct task *task, const struct event *event);
-void tracks_name(struct builder *builder, struct task *task, uint64_t name);
+void tracks_name(struct builder *builder, struct task *task, uint64_t name, uint64_t time_ns);
 void tracks_lose(struct builder *builder, struct task *task, uint64_t time_ns);
 void tracks_keyed_begin(struct builder *builder, struct task *task, const struct event *event);
 void tracks_keyed_end(struct builder *builder, struct task *task, const struct event *event);

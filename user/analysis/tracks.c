@@ -105,7 +105,7 @@ void tracks_leave(struct builder *builder, struct task *task, uint64_t time_ns)
 {
 	struct space *space = task->space;
 
-	tracks_name(builder, task, 0);
+	tracks_name(builder, task, 0, time_ns);
 	advance(builder, &task->own->stack, time_ns, task->state);
 	pair_close(builder, &builder->ledger, task->own, ENDED_OPEN);
 	track_destroy(task->own);
@@ -116,12 +116,25 @@ void tracks_leave(struct builder *builder, struct task *task, uint64_t time_ns)
 	drop_space_if_unused(builder, space);
 }
 
-void tracks_name(struct builder *builder, struct task *task, uint64_t name)
+/* Of a track that is no thread's own. */
+static enum cpu_state state_of(const struct track *track)
+{
+	if (track->runner)
+		return track->runner->state;
+	return track->kind == TRACK_KEYED ? CPU_RUNNING : CPU_BLOCKED;
+}
+
+void tracks_name(struct builder *builder, struct task *task, uint64_t name, uint64_t time_ns)
 {
 	struct track *old = task->track, *track = task->own;
 
 	if (old->kind == TRACK_NAMED ? old->key == name : !name)
 		return;
+	if (old->runner == task) {
+		if (old->stack.split)
+			advance(builder, &old->stack, time_ns, task->state);
+		old->runner = NULL;
+	}
 	if (old->kind == TRACK_NAMED && !--old->users) {
 		if (old->stack.depth)
 			g_queue_push_tail_link(&builder->idle, &old->link);
@@ -136,6 +149,7 @@ void tracks_name(struct builder *builder, struct task *task, uint64_t name)
 		} else if (!track->users) {
 			g_queue_unlink(&builder->idle, &track->link);
 		}
+		advance(builder, &track->stack, time_ns, state_of(track));
 		track->users++;
 	}
 	task->track = track;
@@ -197,7 +211,7 @@ void tracks_switch(struct builder *builder, struct task *task, const struct even
 {
 	struct track *old = task->own, *track, *above;
 
-	tracks_name(builder, task, 0);
+	tracks_name(builder, task, 0, event->time_ns);
 	while ((track = parked_near(task->space, event->value)))
 		discard(builder, track, ENDED_UNMEASURED);
 	track = parked_near(task->space, event->frame);
@@ -308,8 +322,7 @@ void tracks_each(struct builder *builder, track_fn *visit, void *data)
 			struct track *track = g_tree_node_key(node);
 
 			if (track->stack.depth)
-				visit(builder, track,
-				      track->kind == TRACK_PARKED ? CPU_BLOCKED : CPU_RUNNING,
+				visit(builder, track, state_of(track),
 				      space->threads ? UINT64_MAX : space->ended_ns, data);
 		}
 	}

@@ -73,9 +73,11 @@ static void try_zone(struct search *search, const struct stamp *stamp, int32_t u
 {
 	for (size_t i = 0; i < search->run->anchors->len; i++) {
 		struct stretch stretch = stretch_at(search->run, i);
-		int64_t offset_s = utc_offset_s == OWN_ZONE ? stretch.anchor->utc_offset_s : utc_offset_s;
+		int64_t offset_s =
+			utc_offset_s == OWN_ZONE ? stretch.anchor->utc_offset_s : utc_offset_s;
 		int64_t first = stretch.anchor->unix_ns / DAY_NS - 2;
-		int64_t days = (int64_t)MIN(less(stretch.to_ns, stretch.from_ns) / DAY_NS + 5, MAX_DAYS);
+		int64_t days =
+			(int64_t)MIN(less(stretch.to_ns, stretch.from_ns) / DAY_NS + 5, MAX_DAYS);
 
 		for (int64_t day = first; day < first + days; day++) {
 			if (is_on_day(stamp, day))
@@ -115,9 +117,13 @@ static bool try_unix_time(struct search *search, const char *text)
 	const char *digits = text + (*text == '@');
 	size_t count = strspn(digits, "0123456789");
 	const char *fraction = digits + count + (digits[count] == '.' || digits[count] == ',');
-	uint64_t unit_ns = count <= 11 ? NS_PER_S : count <= 14 ? NS_PER_MS : count <= 17 ? NS_PER_US : 1;
+	uint64_t unit_ns = count <= 11	 ? NS_PER_S
+			   : count <= 14 ? NS_PER_MS
+			   : count <= 17 ? NS_PER_US
+					 : 1;
 
-	if (count < (*text == '@' ? 1 : 10) || count > 19 || fraction[strspn(fraction, "0123456789")])
+	if (count < (*text == '@' ? 1 : 10) || count > 19 ||
+	    fraction[strspn(fraction, "0123456789")])
 		return false;
 	__int128 unix_ns = (__int128)g_ascii_strtoull(digits, NULL, 10) * unit_ns +
 			   stamp_fraction(fraction, unit_ns, &search->resolution_ns);
@@ -156,9 +162,10 @@ bool when_parse(const char *text, const struct profile *run, struct when *when, 
 		return true;
 	}
 	if (!why)
-		why = search.found ? "is ambiguous: it came more than once; give its date and zone, "
-				     "or an offset"
-				   : "is outside the recording";
+		why = search.found
+			      ? "is ambiguous: it came more than once; give its date and zone, "
+				"or an offset"
+			      : "is outside the recording";
 	return fail(error, ERROR_USAGE, "'%s' %s\n  the recording runs from %s to %s (0s to %s)",
 		    trimmed, why, timeline_format(run->anchors, 0, 6).text,
 		    timeline_format(run->anchors, run->progress.time_ns, 6).text,

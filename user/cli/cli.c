@@ -51,8 +51,10 @@ static void split_joined_values(int *argc, char ***argv)
 		char *argument = (*argv)[i];
 
 		options &= !g_str_equal(argument, "--");
-		if (options && argument[0] == '-' && argument[1] && strchr(VALUE_OPTIONS, argument[1]) && argument[2]) {
-			g_ptr_array_add(split, (char *)g_intern_string((char[]){ '-', argument[1], 0 }));
+		if (options && argument[0] == '-' && argument[1] &&
+		    strchr(VALUE_OPTIONS, argument[1]) && argument[2]) {
+			g_ptr_array_add(split,
+					(char *)g_intern_string((char[]){ '-', argument[1], 0 }));
 			argument += 2;
 		}
 		g_ptr_array_add(split, argument);

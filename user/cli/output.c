@@ -40,7 +40,8 @@ static bool spares_recording(const char *path, GError **error)
 	if (fd >= 0)
 		close(fd);
 	return size <= 0 || !is_recording(start, size) ||
-	       fail(error, ERROR_USAGE, "--json would replace the recording %s; name another file", path);
+	       fail(error, ERROR_USAGE, "--json would replace the recording %s; name another file",
+		    path);
 }
 
 bool output_prepare(struct output *output, GError **error)
@@ -53,7 +54,8 @@ bool output_prepare(struct output *output, GError **error)
 			    output->limit);
 	output->row_limit = limit;
 	return (!output->sort || parse_sort_key(output->sort, &output->sort_key, error)) &&
-	       (!output->json || (spares_recording(output->json, error) && outfile_open(&output->json_file, output->json, error)));
+	       (!output->json || (spares_recording(output->json, error) &&
+				  outfile_open(&output->json_file, output->json, error)));
 }
 
 bool output_spares(const char *path, char *const *inputs, size_t count, GError **error)
@@ -63,8 +65,10 @@ bool output_spares(const char *path, char *const *inputs, size_t count, GError *
 	if (!path || stat(path, &written) != 0 || !S_ISREG(written.st_mode))
 		return true;
 	for (size_t i = 0; i < count; i++) {
-		if (stat(inputs[i], &read) == 0 && read.st_dev == written.st_dev && read.st_ino == written.st_ino)
-			return fail(error, ERROR_USAGE, "%s is being read; write to another file", path);
+		if (stat(inputs[i], &read) == 0 && read.st_dev == written.st_dev &&
+		    read.st_ino == written.st_ino)
+			return fail(error, ERROR_USAGE, "%s is being read; write to another file",
+				    path);
 	}
 	return true;
 }

@@ -68,7 +68,8 @@ int cmd_record(int argc, char **argv)
 
 	slower_add_options(&slower, &target, context);
 	if (!target_parse(&target, context, argc, argv, &error) ||
-	    !slower_prepare(&slower, &error) || !check_path(path, &target, &error) || !(writer = writer_create(path, &error)) ||
+	    !slower_prepare(&slower, &error) || !check_path(path, &target, &error) ||
+	    !(writer = writer_create(path, &error)) ||
 	    !live_start(&live, &target, slower_sink(&slower, writer, &live), &error))
 		return cli_fail(error);
 	if (live_run(&live, is_writing, writer, &error) && writer_finish(writer, &error))

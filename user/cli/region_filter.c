@@ -26,7 +26,8 @@ static void split_label(struct term *term, char *text)
 
 	if (!bracket || !g_str_has_suffix(text, "]"))
 		return;
-	text[strlen(text) - 1] = *bracket = 0;
+	text[strlen(text) - 1] = 0;
+	*bracket = 0;
 	term->name = pattern_create(text);
 	term->key = pattern_create(bracket + 2);
 }

@@ -55,9 +55,9 @@ static void observe_moment(struct report *report, const struct call *call)
 	if (call->begin_ns <= at_ns &&
 	    (call->end_ns > at_ns || (call->ending == ENDED_OPEN && !lag_ns)))
 		shortlist_offer(&report->answers.in_flight, call);
-	else if (call->ending <= ENDED_UNWOUND &&
-		 call->end_ns < at_ns + report->when.resolution_ns &&
-		 lag_ns <= MAX(USUAL_LAG_NS, call->end_ns - call->begin_ns))
+	/* One that ends within the stamp's last digit may have been either. */
+	if (call->ending <= ENDED_UNWOUND && call->end_ns < at_ns + report->when.resolution_ns &&
+	    lag_ns <= MAX(USUAL_LAG_NS, call->end_ns - call->begin_ns))
 		shortlist_offer(&report->answers.just_ended, call);
 }
 

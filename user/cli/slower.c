@@ -28,7 +28,8 @@ static bool add_threshold(struct slower *slower, const char *text, GError **erro
 }
 
 /* Runs as soon as the options are read, before the target decides what to trace by default. */
-static gboolean select_watched(GOptionContext *context, GOptionGroup *group, void *data, GError **error)
+static gboolean select_watched(GOptionContext *context, GOptionGroup *group, void *data,
+			       GError **error)
 {
 	struct slower *slower = data;
 	struct target *target = slower->target;
@@ -53,7 +54,8 @@ void slower_add_options(struct slower *slower, struct target *target, GOptionCon
 {
 	const GOptionEntry entries[] = {
 		{ "slower-than", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &slower->texts,
-		  "Keep the events of longer calls only, and print a line for each", "[REGION=]TIME" },
+		  "Keep the events of longer calls only, and print a line for each",
+		  "[REGION=]TIME" },
 		{ "stop-after", 0, 0, G_OPTION_ARG_FILENAME, &slower->stop_after_text,
 		  "End the run after this many slow calls", "N" },
 		G_OPTION_ENTRY_NULL,
@@ -71,9 +73,11 @@ bool slower_prepare(struct slower *slower, GError **error)
 	static char star[] = "*", *all[] = { star, NULL };
 
 	if (slower->stop_after_text && !slower->texts)
-		return fail(error, ERROR_USAGE, "--stop-after counts slow calls, so it needs --slower-than");
+		return fail(error, ERROR_USAGE,
+			    "--stop-after counts slow calls, so it needs --slower-than");
 	if (slower->stop_after_text &&
-	    !g_ascii_string_to_unsigned(slower->stop_after_text, 10, 1, G_MAXINT64, &slower->stop_after, NULL))
+	    !g_ascii_string_to_unsigned(slower->stop_after_text, 10, 1, G_MAXINT64,
+					&slower->stop_after, NULL))
 		return fail(error, ERROR_USAGE, "--stop-after takes a number of calls, not '%s'",
 			    slower->stop_after_text);
 	if (!slower->texts)
@@ -90,7 +94,8 @@ static uint64_t threshold_of(void *data, const struct region *region)
 	struct slower *slower = data;
 	int index = region_filter_find(slower->filter, region);
 
-	return index < 0 ? slower->threshold_ns : g_array_index(slower->thresholds_ns, uint64_t, index);
+	return index < 0 ? slower->threshold_ns
+			 : g_array_index(slower->thresholds_ns, uint64_t, index);
 }
 
 static void on_stall(void *data, const struct call *call, const GArray *anchors, bool again)
@@ -101,8 +106,8 @@ static void on_stall(void *data, const struct call *call, const GArray *anchors,
 
 	status_line_clear(&slower->live->status_line);
 	cli_say("slow: %s %s %s, thread %d %s%s", timeline_format(anchors, call->begin_ns, 6).text,
-		format_duration(call->end_ns - call->begin_ns).text, name, call->thread->tid, thread,
-		call->ending == ENDED_OPEN ? ", still open" : "");
+		format_duration(call->end_ns - call->begin_ns).text, name, call->thread->tid,
+		thread, call->ending == ENDED_OPEN ? ", still open" : "");
 	slower->count += !again;
 	if (slower->stop_after && slower->count >= slower->stop_after)
 		slower->live->over = true;
@@ -128,8 +133,8 @@ struct sink *slower_sink(struct slower *slower, struct writer *writer, struct li
 		return writer_sink(writer);
 	slower->writer = writer;
 	slower->live = live;
-	slower->stalls = stalls_create(
-		&(struct stall_options){ writer_sink(writer), threshold_of, on_stall, on_tables, slower });
+	slower->stalls = stalls_create(&(struct stall_options){ writer_sink(writer), threshold_of,
+								on_stall, on_tables, slower });
 	return stalls_sink(slower->stalls);
 }
 

@@ -110,8 +110,8 @@ bool source_is_sparse(const struct source *source)
 struct profile *source_tables(const struct source *source, GError **error)
 {
 	size_t size = 0;
-	const char *text =
-		source->summary ? g_bytes_get_data(source->summary, &size) : reader_tables(source->reader);
+	const char *text = source->summary ? g_bytes_get_data(source->summary, &size)
+					   : reader_tables(source->reader);
 	struct profile *profile =
 		summary_parse(text, source->summary ? size : strlen(text), source->name, error);
 
@@ -159,10 +159,5 @@ struct profile *source_replay(struct source *source, const struct builder_option
 	struct profile *profile = builder_snapshot(builder);
 
 	profile->cut_short = !profile->progress.final;
-	if (source_is_sparse(source))
-		profile_add_note(profile, &(struct note){
-			.kind = NOTE_ADVICE,
-			.text = "this recording has the events of slow calls only, so only they and "
-				"their callers are here" });
 	return profile;
 }

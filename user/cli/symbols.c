@@ -22,7 +22,8 @@ static struct binary *open_binary(const char *path, GError **error)
 
 	if (fd >= 0)
 		return binary_open(fd, path, &(struct binary_options){ 0 }, error);
-	g_set_error(error, SPENT_ERROR, ERROR_SYSTEM, "cannot read %s: %s", path, g_strerror(errno));
+	g_set_error(error, SPENT_ERROR, ERROR_SYSTEM, "cannot read %s: %s", path,
+		    g_strerror(errno));
 	return NULL;
 }
 
@@ -44,7 +45,8 @@ static bool add_path(struct symbols *symbols, const char *path, GError **error)
 		return false;
 	if (!binary_build_id(binary)) {
 		binary_close(binary);
-		return fail(error, ERROR_USAGE, "%s has no build id to match it with a recording", path);
+		return fail(error, ERROR_USAGE, "%s has no build id to match it with a recording",
+			    path);
 	}
 	g_hash_table_insert(symbols->unused, g_strdup(binary_build_id(binary)), g_strdup(path));
 	g_hash_table_insert(symbols->binaries, g_strdup(binary_build_id(binary)), binary);
@@ -91,7 +93,8 @@ static struct binary *find_binary(struct symbols *symbols, const char *build_id)
 		return binary;
 	for (size_t i = 0; !binary && i < symbols->directories->len; i++) {
 		g_autofree char *path = g_strdup_printf("%s/.build-id/%.2s/%s.debug",
-							(char *)symbols->directories->pdata[i], build_id, build_id + 2);
+							(char *)symbols->directories->pdata[i],
+							build_id, build_id + 2);
 
 		binary = open_binary(path, NULL);
 		if (binary && g_strcmp0(binary_build_id(binary), build_id) != 0)
@@ -110,8 +113,9 @@ static bool is_unnamed(const struct region *region)
 
 void symbols_name(struct symbols *symbols, struct region *region)
 {
-	struct binary *binary =
-		region->build_id && is_unnamed(region) ? find_binary(symbols, region->build_id) : NULL;
+	struct binary *binary = region->build_id && is_unnamed(region)
+					? find_binary(symbols, region->build_id)
+					: NULL;
 	size_t count, before = binary ? binary_symbols_up_to(binary, region->address) : 0;
 	const struct symbol *symbol = before ? &binary_symbols(binary, &count)[before - 1] : NULL;
 
@@ -133,7 +137,8 @@ void symbols_name(struct symbols *symbols, struct region *region)
 static void warn_unused(void *build_id, void *path, void *unused)
 {
 	(void)unused;
-	cli_say("%s named nothing: no unnamed function here is from build %s", (char *)path, (char *)build_id);
+	cli_say("%s named nothing: no unnamed function here is from build %s", (char *)path,
+		(char *)build_id);
 }
 
 void symbols_warn(const struct symbols *symbols)

@@ -22,7 +22,8 @@ static char *length_text(const struct call *call)
 
 	if (call->ending == ENDED_UNMEASURED)
 		return g_strdup("-");
-	return g_strconcat(least ? ">=" : "", format_duration(call->end_ns - call->begin_ns).text, NULL);
+	return g_strconcat(least ? ">=" : "", format_duration(call->end_ns - call->begin_ns).text,
+			   NULL);
 }
 
 static void write_calls(const struct sheet *sheet, const struct shortlist *list, bool nested)
@@ -35,14 +36,18 @@ static void write_calls(const struct sheet *sheet, const struct shortlist *list,
 	grid_column(grid, "THREAD");
 	for (size_t i = 0; i < list->calls->len; i++) {
 		const struct kept_call *kept = kept_call_at(list, i);
-		g_autofree char *indent = g_strnfill(nested ? MIN(kept->call.depth, MAX_INDENT) : 0, ' ');
-		g_autofree char *label = region_label(&kept->region), *length = length_text(&kept->call);
+		g_autofree char *indent =
+			g_strnfill(nested ? MIN(kept->call.depth, MAX_INDENT) : 0, ' ');
+		g_autofree char *label = region_label(&kept->region),
+				*length = length_text(&kept->call);
 		g_autofree char *mark = g_strdup_printf("(%s)", endings[kept->call.ending]);
-		g_autofree char *offset = g_strdup_printf("%.6fs", (double)kept->call.begin_ns / 1e9);
+		g_autofree char *offset =
+			g_strdup_printf("%.6fs", (double)kept->call.begin_ns / 1e9);
 		g_autofree char *tid = g_strdup_printf("%d", kept->tid);
 
 		grid_line(grid, indent, label, kept->call.ending == ENDED_RETURNED ? NULL : mark);
-		grid_cell(grid, timeline_clock(sheet->profile->anchors, kept->call.begin_ns).text, NULL);
+		grid_cell(grid, timeline_clock(sheet->profile->anchors, kept->call.begin_ns).text,
+			  NULL);
 		grid_cell(grid, offset, NULL);
 		grid_cell(grid, length, "bold");
 		grid_cell(grid, tid, NULL);
@@ -70,7 +75,8 @@ static void write_slowest(const struct sheet *sheet, const struct answers *answe
 	struct table_options tree = *sheet->options;
 
 	tree.limit = tree.limit ? MAX(tree.limit, 10) : 0;
-	write_line(sheet->out, sheet->options, true, "The %u slowest of %s calls of %s:", list->calls->len,
+	write_line(sheet->out, sheet->options, true,
+		   "The slowest %u of %s calls of %s:", list->calls->len,
 		   format_count(list->offered).text, answers->slowest_of);
 	for (size_t i = 0; i < list->calls->len; i++) {
 		const struct kept_call *kept = kept_call_at(list, i);
@@ -78,8 +84,8 @@ static void write_slowest(const struct sheet *sheet, const struct answers *answe
 		bool returned = kept->call.ending == ENDED_RETURNED;
 
 		fputc('\n', sheet->out);
-		write_line(sheet->out, sheet->options, true, "%s%s%s from %s (%s), thread %d %s", length,
-			   returned ? "" : ", ", returned ? "" : endings[kept->call.ending],
+		write_line(sheet->out, sheet->options, true, "%s%s%s from %s (%s), thread %d %s",
+			   length, returned ? "" : ", ", returned ? "" : endings[kept->call.ending],
 			   timeline_format(sheet->profile->anchors, kept->call.begin_ns, 6).text,
 			   format_offset(kept->call.begin_ns).text, kept->tid, kept->thread_name);
 		table_write_tree(sheet->out, kept->inside, &tree);
@@ -100,13 +106,17 @@ static void write_neighbours(const struct sheet *sheet, const GArray *list, cons
 		total += (double)g_array_index(list, struct neighbour, i).estimated_ns;
 	for (size_t i = 0; i < shown; i++) {
 		const struct neighbour *entry = &g_array_index(list, struct neighbour, i);
-		g_autofree char *label = entry->region ? region_label(entry->region) : g_strdup(nobody);
+		g_autofree char *label =
+			entry->region ? region_label(entry->region) : g_strdup(nobody);
 		bool timed = !entry->region || !entry->region->counted_only;
 
 		grid_line(grid, "", label, NULL);
 		grid_cell(grid, format_count(entry->calls).text, NULL);
 		grid_cell(grid, timed ? format_duration(entry->estimated_ns).text : "-", NULL);
-		grid_cell(grid, timed && total > 0 ? format_percent((double)entry->estimated_ns / total).text : "-",
+		grid_cell(grid,
+			  timed && total > 0
+				  ? format_percent((double)entry->estimated_ns / total).text
+				  : "-",
 			  NULL);
 	}
 	grid_write(grid, sheet->out);
@@ -149,7 +159,8 @@ static void write_histogram(const struct sheet *sheet, const struct tally *tally
 	for (uint32_t i = 0; i < bars->len; i++) {
 		uint64_t count = g_array_index(bars, uint64_t, i);
 		uint32_t last = MIN(first + (i + 1) * step, HISTOGRAM_BUCKETS) - 1;
-		g_autofree char *bar = g_strnfill(MAX(whole((long double)count * BAR_WIDTH / most), count > 0), '#');
+		g_autofree char *bar = g_strnfill(
+			MAX(whole((long double)count * BAR_WIDTH / most), count > 0), '#');
 
 		below += count;
 		grid_line(grid, "", bar, NULL);
@@ -160,10 +171,12 @@ static void write_histogram(const struct sheet *sheet, const struct tally *tally
 	}
 	grid_write(grid, sheet->out);
 	fprintf(sheet->out, "min %s, p50 %s, p90 %s, p99 %s, p99.9 %s, max %s\n",
-		format_duration(tally->min_ns).text, format_duration(tally_quantile(tally, 0.5)).text,
+		format_duration(tally->min_ns).text,
+		format_duration(tally_quantile(tally, 0.5)).text,
 		format_duration(tally_quantile(tally, 0.9)).text,
 		format_duration(tally_quantile(tally, 0.99)).text,
-		format_duration(tally_quantile(tally, 0.999)).text, format_duration(tally->max_ns).text);
+		format_duration(tally_quantile(tally, 0.999)).text,
+		format_duration(tally->max_ns).text);
 }
 
 void answers_write_table(FILE *out, const struct profile *profile, const struct answers *answers,
@@ -217,10 +230,14 @@ static void json_calls(struct json_out *json, const char *name, const struct sho
 		json_integer(json, "tid", kept->tid);
 		json_string(json, "thread_name", kept->thread_name);
 		json_integer(json, "begin_ns", call->begin_ns);
-		json_string(json, "begin_utc", format_moment(timeline_unix_ns(anchors, call->begin_ns), 0, 9).text);
-		json_known(json, "duration_ns", call->ending != ENDED_UNMEASURED, call->end_ns - call->begin_ns);
-		json_string(json, "ending",
-			    endings[call->already && call->ending != ENDED_UNMEASURED ? ENDED_OPEN : call->ending]);
+		json_string(json, "begin_utc",
+			    format_moment(timeline_unix_ns(anchors, call->begin_ns), 0, 9).text);
+		json_known(json, "duration_ns", call->ending != ENDED_UNMEASURED,
+			   call->end_ns - call->begin_ns);
+		json_string(
+			json, "ending",
+			endings[call->already && call->ending != ENDED_UNMEASURED ? ENDED_OPEN
+										  : call->ending]);
 		json_integer(json, "depth", call->depth);
 		if (kept->inside)
 			json_write_tree(json, kept->inside);

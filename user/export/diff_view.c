@@ -32,14 +32,16 @@ static const char *cause_of(const struct change *change)
 
 static char *signed_duration(int64_t ns, bool estimated)
 {
-	return g_strconcat(estimated ? "~" : "", ns < 0 ? "-" : "+", format_duration(llabs(ns)).text, NULL);
+	return g_strconcat(estimated ? "~" : "", ns < 0 ? "-" : "+",
+			   format_duration(llabs(ns)).text, NULL);
 }
 
 static char *growth(uint64_t old, uint64_t new)
 {
 	double share = ((double)new - (double)old) / (double)old;
 
-	return old ? g_strconcat(share < 0 ? "" : "+", format_percent(share).text, NULL) : g_strdup("-");
+	return old ? g_strconcat(share < 0 ? "" : "+", format_percent(share).text, NULL)
+		   : g_strdup("-");
 }
 
 static void add_change(struct grid *grid, const struct change *change)
@@ -47,7 +49,8 @@ static void add_change(struct grid *grid, const struct change *change)
 	const struct side *old = &change->old, *new = &change->new;
 	bool timed = change_is_timed(change), estimated = old->estimated || new->estimated;
 	g_autofree char *label = region_label(change->region);
-	g_autofree char *marks = g_strdup_printf("(%s%s)", cause_of(change), change->fails ? "; FAILS" : "");
+	g_autofree char *marks =
+		g_strdup_printf("(%s%s)", cause_of(change), change->fails ? "; FAILS" : "");
 	g_autofree char *delta = signed_duration(change->exclusive_ns, estimated);
 	g_autofree char *percent = growth(old->exclusive_ns, new->exclusive_ns);
 
@@ -70,7 +73,8 @@ static void write_side(FILE *out, const struct table_options *options, const cha
 		   profile->cut_short ? "; cut short" : "",
 		   profile->progress.lost ? "; events were lost, so its numbers are too low" : "");
 	if (profile->windowed)
-		write_line(out, options, false, "  Window: %s to %s", format_offset(profile->from_ns).text,
+		write_line(out, options, false, "  Window: %s to %s",
+			   format_offset(profile->from_ns).text,
 			   format_offset(profile->to_ns).text);
 }
 
@@ -80,17 +84,21 @@ static void write_verdict(FILE *out, const struct diff *diff, const struct table
 
 	fputc('\n', out);
 	if (!diff_fails(diff))
-		write_line(out, options, true, "Passed: nothing that matters grew by more than %s.", limit.text);
+		write_line(out, options, true, "Passed: nothing that matters grew by more than %s.",
+			   limit.text);
 	if (diff->total_fails)
-		write_line(out, options, true, "Failed: the total grew by more than %s.", limit.text);
+		write_line(out, options, true, "Failed: the total grew by more than %s.",
+			   limit.text);
 	if (diff->failures)
-		write_line(out, options, true, "Failed: %zu region%s grew by more than %s.", diff->failures,
-			   diff->failures > 1 ? "s" : "", limit.text);
+		write_line(out, options, true, "Failed: %zu region%s grew by more than %s.",
+			   diff->failures, diff->failures > 1 ? "s" : "", limit.text);
 }
 
 void diff_write_table(FILE *out, const struct diff *diff, const struct table_options *options)
 {
-	static const char *const titles[] = { "CHANGE", "BY", "OLD", "NEW", "OLD CALLS", "NEW CALLS" };
+	static const char *const titles[] = {
+		"CHANGE", "BY", "OLD", "NEW", "OLD CALLS", "NEW CALLS"
+	};
 	struct grid *grid = grid_create(options, "REGION");
 	g_autofree char *total = growth(diff->old_total_ns, diff->new_total_ns);
 	size_t hidden = 0;
@@ -98,7 +106,8 @@ void diff_write_table(FILE *out, const struct diff *diff, const struct table_opt
 	write_side(out, options, "Old", diff->old);
 	write_side(out, options, "New", diff->new);
 	write_line(out, options, true, "Exclusive time went from %s to %s (%s)",
-		   format_duration(diff->old_total_ns).text, format_duration(diff->new_total_ns).text, total);
+		   format_duration(diff->old_total_ns).text,
+		   format_duration(diff->new_total_ns).text, total);
 	fputc('\n', out);
 	for (size_t i = 0; i < G_N_ELEMENTS(titles); i++)
 		grid_column(grid, titles[i]);

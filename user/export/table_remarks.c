@@ -22,7 +22,7 @@ void table_write_heading(FILE *out, const struct profile *profile,
 		   format_duration(profile->progress.time_ns).text,
 		   timeline_format(profile->anchors, 0, 6).text);
 	write_line(out, options, false,
-		   "%s events, %s lost; probes took %s, which totals leave out",
+		   "%s events, %s lost; probes took %s (not in INCLUSIVE or EXCLUSIVE)",
 		   format_count(profile->progress.recorded).text,
 		   format_count(profile->progress.lost).text,
 		   format_percent(profile->progress.overhead).text);

@@ -20,7 +20,7 @@ struct trail {
 	uint64_t floor;	 /* no open call has a frame below this */
 	bool shared;	 /* it runs a stack that other threads may change */
 	bool has_spans;	 /* which an unwinding may end, wherever they are */
-	bool waiting; /* it is runnable or blocked */
+	bool waiting;	 /* it is runnable or blocked */
 	struct kept cpu; /* the last change of state, if its kind says so */
 };
 
@@ -82,8 +82,8 @@ static bool cancel_span(struct outline *outline, struct trail *trail, const stru
 	return true;
 }
 
-static void note_state(const struct outline *outline, struct trail *trail, const struct event *event,
-		       uint8_t state)
+static void note_state(const struct outline *outline, struct trail *trail,
+		       const struct event *event, uint8_t state)
 {
 	trail->cpu.event = (struct event){ .kind = EVENT_CPU,
 					   .time_ns = event->time_ns,
@@ -141,7 +141,8 @@ void outline_add(struct outline *outline, const struct event *events, size_t cou
 		struct trail *trail = trail_of(outline, event->thread + 1);
 
 		/* That the thread runs again must be known even if this event is left out. */
-		if (G_UNLIKELY(trail->waiting) && !(event->kind == EVENT_ENTER && event->flags & ENTER_ALREADY))
+		if (G_UNLIKELY(trail->waiting) &&
+		    !(event->kind == EVENT_ENTER && event->flags & ENTER_ALREADY))
 			note_state(outline, trail, event, CPU_RUNNING);
 		if (event->kind == EVENT_ENTER) {
 			keep(outline, trail, event);

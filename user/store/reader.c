@@ -302,7 +302,8 @@ bool reader_replay(struct reader *reader, const struct replay_options *options, 
 		if (!read_header(&replay, number) || !replay_chunk(&replay))
 			return explain(&replay, error);
 		replay.offset = section_offset(&replay, SECTIONS);
-		if (replay.options.stop_after_window && replay.progress.time_ns > replay.options.to_ns)
+		if (replay.options.stop_after_window &&
+		    replay.progress.time_ns > replay.options.to_ns)
 			return true;
 		if (replay.options.advance)
 			replay.options.advance(replay.options.data,

@@ -23,7 +23,7 @@ struct replay_options {
 	 */
 	uint64_t from_ns, to_ns;
 	bool stop_after_window; /* without the ends of calls that outlast it, or a final progress */
-	bool no_events; /* only the run, regions, notes, anchors and progress */
+	bool no_events;		/* only the run, regions, notes, anchors and progress */
 	/* Called after each chunk with the share of the file that has been read. May be NULL. */
 	void (*advance)(void *data, double share);
 	void *data;

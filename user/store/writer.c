@@ -67,8 +67,10 @@ static void add_block(struct writer *writer, enum section section, struct encode
 static void write_chunk(struct writer *writer, bool with_tables)
 {
 	if (with_tables)
-		record_put(&writer->facts, (struct record){ .type = RECORD_TABLES, .tables = writer->tables });
-	record_put(&writer->facts, (struct record){ .type = RECORD_PROGRESS, .progress = writer->progress });
+		record_put(&writer->facts,
+			   (struct record){ .type = RECORD_TABLES, .tables = writer->tables });
+	record_put(&writer->facts,
+		   (struct record){ .type = RECORD_PROGRESS, .progress = writer->progress });
 	chunk_begin(&writer->chunk);
 	chunk_add_section(&writer->chunk, &writer->header.sections[SECTION_FACTS], writer->zstd,
 			  &writer->facts, 1);
@@ -87,7 +89,8 @@ static void write_chunk(struct writer *writer, bool with_tables)
 /* A pipe cannot take bytes back, so it gets the tables only at the end. */
 static void write_tail(struct writer *writer)
 {
-	if (!writer->tables || writer->progress.final || ftello(writer->file.stream) != (off_t)writer->size)
+	if (!writer->tables || writer->progress.final ||
+	    ftello(writer->file.stream) != (off_t)writer->size)
 		return;
 	write_chunk(writer, true);
 	writer->tail_size = writer->error ? 0 : writer->chunk.size;
