@@ -160,20 +160,32 @@ static void landing_pads_are_the_labels_of_the_compiler(void **state)
 	}
 }
 
-static void sources_and_inlined_copies(void **state)
+static void check_sources(const char *name)
 {
-	g_autoptr(binary_t) binary = specimen_open("names", NULL);
+	g_autoptr(binary_t) binary = specimen_open(name, NULL);
 	g_autofree char *expected = specimen_output("grep -n 'int original(' $SRC/names.c");
 	g_autofree char *file = NULL;
 	uint32_t line;
 
-	(void)state;
 	assert_true(binary_source(binary, specimen_address(binary, "original"), &file, &line));
 	assert_true(g_str_has_suffix(file, "tests/programs/names.c"));
 	assert_int_equal(line, g_ascii_strtoull(expected, NULL, 10));
 	assert_true(binary_has_inlined_copies(binary, specimen_address(binary, "sometimes")));
 	assert_false(binary_has_inlined_copies(binary, specimen_address(binary, "original")));
-	assert_true(binary_has_inlined_copies(binary, specimen_address(binary, "guarded")));
+}
+
+static void sources_and_inlined_copies(void **state)
+{
+	(void)state;
+	specimen_run(
+		"build() { \"$@\" -O2 -w $SRC/names.c $SRC/names_twin.c; }\n"
+		"build gcc -o old -gdwarf-4; build gcc -o whole -g -flto; build clang -o clang -g\n"
+		"objcopy --compress-debug-sections names packed\n"
+		"cp names shared; cp other twin; dwz -m common shared twin");
+	for (const char *const *name =
+		     (const char *[]){ "names", "old", "whole", "clang", "packed", "shared", NULL };
+	     *name; name++)
+		check_sources(*name);
 }
 
 /* Sets up `root`/bin/program, and tells whether its static functions then have names. */

@@ -7,7 +7,7 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 
-from harness import build, launch, run, spent, tool
+from harness import Summary, build, run, spent, tool
 from suite import HERE, Settings, Table, at_most, benchmark
 
 MARKERS_IN_A_STEP = 3
@@ -39,7 +39,7 @@ def markers(settings: Settings) -> Table:
 
 def write_module(settings: Settings) -> None:
     head, name, rest = (HERE / "workloads" / "routines.c").read_text().partition("double NAME")
-    copies = [(name + rest).replace("NAME", f"f{i}") for i in range(settings.size(400))]
+    copies = [(name + rest).replace("NAME", f"f{i}") for i in range(settings.size(1500))]
     Path("module.c").write_text(head + "".join(copies))
     compiler = [tool("clang"), "-O2", "-S", "-emit-llvm", "module.c"]
     run([*compiler, "-Xclang", "-disable-llvm-passes", "-o", "raw.ll"])
@@ -63,11 +63,11 @@ def compare(command: Sequence[object], by_name: bool) -> tuple[float, list[float
     began = time.perf_counter()
     theirs = own_times(run([*command, "-time-passes"]).stderr)
     middle = time.perf_counter()
-    summary = launch(command, *PRESET, compare=False)
+    spent("stat", *PRESET, "--json", "passes.json", "--", *command)
     slowdown = (time.perf_counter() - middle) / (middle - began)
     ours = {
         row.name: row.net_inclusive_ns / 1e9
-        for row in summary.regions
+        for row in Summary.load("passes.json").regions
         if not NOT_LEAVES.search(row.name)
     }
     costliest = sorted(theirs, key=theirs.__getitem__, reverse=True)[:5]

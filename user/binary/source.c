@@ -2,15 +2,18 @@
 #include <dwarf.h>
 #include <elfutils/libdwelf.h>
 
-#include "binary/internal.h"
+#include "binary/sparse.h"
 
 #define DEPTH_LIMIT 256
 #define REFERENCE_LIMIT 8
 /* Larger debug information is searched for inlined copies only in the function's own unit. */
-#define FULL_SEARCH_BYTES (64UL << 20)
+#define FULL_SEARCH_BYTES (32UL << 20)
+/* Enough for any one entry or string that we look at. */
+#define ITEM_BYTES 2048
 
 struct unit {
 	Dwarf_Die die;
+	Dwarf_Off size;
 	bool scanned;
 };
 
@@ -20,7 +23,9 @@ struct unit_range {
 };
 
 struct sources {
-	Dwarf *dwarf; /* NULL if there is none */
+	struct sparse file;
+	struct cursor entries, lines; /* in `file`, loaded a unit at a time */
+	Dwarf *dwarf;		      /* NULL if there is none */
 	Dwarf *shared;
 	struct image shared_image;
 	uint64_t size;
@@ -48,15 +53,22 @@ static bool attach_shared_file(struct binary *binary, struct sources *sources)
 	return sources->shared;
 }
 
+static bool find_next_unit(struct sources *sources, Dwarf_Off at, Dwarf_Off *next, size_t *header)
+{
+	struct cursor unit = cursor_at(sources->entries, at);
+
+	sparse_load(&sources->file, cursor_take(&unit, 1), ITEM_BYTES / 4);
+	return dwarf_nextcu(sources->dwarf, at, next, header, NULL, NULL, NULL) == 0;
+}
+
 static void index_units(struct sources *sources)
 {
 	Dwarf_Off next;
 	size_t header;
 
-	for (Dwarf_Off at = 0;
-	     dwarf_nextcu(sources->dwarf, at, &next, &header, NULL, NULL, NULL) == 0; at = next) {
+	for (Dwarf_Off at = 0; find_next_unit(sources, at, &next, &header); at = next) {
 		struct unit_range part = { .unit = sources->units->len };
-		struct unit unit = { 0 };
+		struct unit unit = { .size = next - at - header };
 		Dwarf_Addr base;
 
 		sources->size = next;
@@ -69,6 +81,25 @@ static void index_units(struct sources *sources)
 				g_array_append_val(sources->ranges, part);
 	}
 	g_array_sort(sources->ranges, compare_leading_address);
+}
+
+static void open_dwarf(struct sources *sources, const struct image *image)
+{
+	static const char *const small[] = { "abbrev", "addr",	   "line_str",
+					     "ranges", "rnglists", "str_offsets" };
+	const Elf64_Shdr *link;
+
+	if (!sparse_init(&sources->file, image))
+		return;
+	for (size_t i = 0; i < G_N_ELEMENTS(small); i++)
+		sparse_debug_section(&sources->file, small[i], true);
+	sparse_debug_section(&sources->file, "str", false);
+	sources->entries = sparse_debug_section(&sources->file, "info", false);
+	sources->lines = sparse_debug_section(&sources->file, "line", false);
+	link = elf64_getshdr(image_section(image, ".gnu_debugaltlink"));
+	if (link && link->sh_offset < sources->file.size)
+		sparse_load(&sources->file, sources->file.bytes + link->sh_offset, link->sh_size);
+	sources->dwarf = dwarf_begin_elf(sources->file.image.elf, DWARF_C_READ, NULL);
 }
 
 static struct sources *sources_of(struct binary *binary)
@@ -88,7 +119,7 @@ static struct sources *sources_of(struct binary *binary)
 	if (!image_section(image, ".debug_info") && !image_section(image, ".zdebug_info"))
 		image = binary_debug_file(binary);
 	if (image->elf)
-		sources->dwarf = dwarf_begin_elf(image->elf, DWARF_C_READ, NULL);
+		open_dwarf(sources, image);
 	if (sources->dwarf && attach_shared_file(binary, sources))
 		index_units(sources);
 	return sources;
@@ -103,12 +134,13 @@ void sources_destroy(struct sources *sources)
 	g_array_unref(sources->ranges);
 	dwarf_end(sources->dwarf);
 	dwarf_end(sources->shared);
+	sparse_deinit(&sources->file);
 	image_close(&sources->shared_image);
 	g_free(sources);
 }
 
 /* The entry that all the copies of a function refer to. */
-static Dwarf_Die origin_of(Dwarf_Die die)
+static Dwarf_Die origin_of(struct sources *sources, Dwarf_Die die)
 {
 	Dwarf_Attribute attribute;
 	Dwarf_Die next;
@@ -116,16 +148,23 @@ static Dwarf_Die origin_of(Dwarf_Die die)
 	for (int i = 0;
 	     i < REFERENCE_LIMIT &&
 	     dwarf_formref_die(dwarf_attr(&die, DW_AT_abstract_origin, &attribute), &next);
-	     i++)
+	     i++) {
+		sparse_load(&sources->file, next.addr, ITEM_BYTES);
 		die = next;
+	}
 	return die;
 }
 
-static const char *text_of(Dwarf_Die *die, unsigned name)
+static const char *text_of(struct sources *sources, Dwarf_Die *die, unsigned name)
 {
 	Dwarf_Attribute attribute;
+	const char *text = dwarf_formstring(dwarf_attr_integrate(die, name, &attribute));
 
-	return dwarf_formstring(dwarf_attr_integrate(die, name, &attribute));
+	/* Load to its end, or it could grow when a neighbour is loaded. */
+	for (const char *part = text; part;
+	     part = strnlen(part, ITEM_BYTES) < ITEM_BYTES ? NULL : part + ITEM_BYTES)
+		sparse_load(&sources->file, part, ITEM_BYTES);
+	return text;
 }
 
 static Dwarf_Word number_of(Dwarf_Die *die, unsigned name)
@@ -148,7 +187,7 @@ static void note_function(struct sources *sources, Dwarf_Die *die)
 
 static void note_inlined_copy(struct sources *sources, Dwarf_Die *die)
 {
-	Dwarf_Die origin = origin_of(*die);
+	Dwarf_Die origin = origin_of(sources, *die);
 
 	if (g_hash_table_contains(sources->inlined, origin.addr))
 		return;
@@ -158,7 +197,7 @@ static void note_inlined_copy(struct sources *sources, Dwarf_Die *die)
 	    number_of(die, DW_AT_call_column) == number_of(&origin, DW_AT_decl_column))
 		return;
 
-	const char *symbol = text_of(&origin, DW_AT_linkage_name);
+	const char *symbol = text_of(sources, &origin, DW_AT_linkage_name);
 
 	g_hash_table_insert(sources->inlined, origin.addr, g_memdup2(&origin, sizeof(origin)));
 	if (symbol)
@@ -175,9 +214,14 @@ static bool may_hold_code(int tag)
 static void scan_unit(struct sources *sources, struct unit *unit)
 {
 	Dwarf_Die path[DEPTH_LIMIT];
-	int depth = !unit->scanned && dwarf_child(&unit->die, &path[0]) == 0 ? 0 : -1;
 
+	if (unit->scanned)
+		return;
 	unit->scanned = true;
+	sparse_load(&sources->file, unit->die.addr, unit->size);
+
+	int depth = dwarf_child(&unit->die, &path[0]) == 0 ? 0 : -1;
+
 	while (depth >= 0) {
 		Dwarf_Die *die = &path[depth];
 		int tag = dwarf_tag(die);
@@ -218,8 +262,20 @@ static struct unit *unit_at(struct sources *sources, uint64_t address)
 	return unit;
 }
 
+/* Returns the unit's directory, which libdw reads along with its lines. */
+static const char *load_lines(struct sources *sources, Dwarf_Die *unit)
+{
+	struct cursor table = cursor_at(sources->lines, number_of(unit, DW_AT_stmt_list));
+	struct cursor length = table;
+	const uint8_t *start = cursor_take(&table, 1);
+
+	sparse_load(&sources->file, start, 4);
+	sparse_load(&sources->file, start, 4 + cursor_uint(&length, 4));
+	return text_of(sources, unit, DW_AT_comp_dir);
+}
+
 /* Not dwarf_decl_file(): it refuses file 0, which DWARF 5 allows, and opens split units. */
-static const char *declared_file(Dwarf_Die *function)
+static const char *declared_file(struct sources *sources, Dwarf_Die *function)
 {
 	Dwarf_Attribute attribute;
 	Dwarf_Files *files;
@@ -227,10 +283,11 @@ static const char *declared_file(Dwarf_Die *function)
 	Dwarf_Die unit;
 
 	if (dwarf_formudata(dwarf_attr_integrate(function, DW_AT_decl_file, &attribute), &index) ||
-	    !dwarf_cu_die(attribute.cu, &unit, NULL, NULL, NULL, NULL, NULL, NULL) ||
-	    dwarf_getsrcfiles(&unit, &files, NULL))
+	    !dwarf_cu_die(attribute.cu, &unit, NULL, NULL, NULL, NULL, NULL, NULL))
 		return NULL;
-	return dwarf_filesrc(files, index, NULL, NULL);
+	load_lines(sources, &unit);
+	return dwarf_getsrcfiles(&unit, &files, NULL) ? NULL
+						      : dwarf_filesrc(files, index, NULL, NULL);
 }
 
 bool binary_source(struct binary *binary, uint64_t address, char **file, uint32_t *line)
@@ -241,11 +298,14 @@ bool binary_source(struct binary *binary, uint64_t address, char **file, uint32_
 	struct sources *sources = sources_of(binary);
 	struct unit *unit = unit_at(sources, address);
 	Dwarf_Die *function = g_hash_table_lookup(sources->functions, (void *)address);
-	const char *name = function ? declared_file(function) : NULL;
+	const char *name = function ? declared_file(sources, function) : NULL;
 	int number = name ? (int)number_of(function, DW_AT_decl_line) : 0;
 
 	if (!unit)
 		return false;
+
+	const char *directory = load_lines(sources, &unit->die);
+
 	if (!number) {
 		Dwarf_Line *row = dwarf_getsrc_die(&unit->die, address);
 
@@ -253,8 +313,6 @@ bool binary_source(struct binary *binary, uint64_t address, char **file, uint32_
 	}
 	if (!name)
 		return false;
-
-	const char *directory = text_of(&unit->die, DW_AT_comp_dir);
 
 	*file = directory && g_path_is_absolute(directory)
 			? g_canonicalize_filename(name, directory)
@@ -273,8 +331,8 @@ bool binary_has_inlined_copies(struct binary *binary, uint64_t address)
 	if (!function)
 		return false;
 
-	Dwarf_Die origin = origin_of(*function);
-	const char *symbol = text_of(&origin, DW_AT_linkage_name);
+	Dwarf_Die origin = origin_of(sources, *function);
+	const char *symbol = text_of(sources, &origin, DW_AT_linkage_name);
 
 	/* Other units can inline what a header defines, or anything after link-time optimisation.
 	 */
@@ -294,8 +352,8 @@ void binary_inlined_names(struct binary *binary, GPtrArray *names)
 	scan_all_units(sources);
 	g_hash_table_iter_init(&iterator, sources->inlined);
 	while (g_hash_table_iter_next(&iterator, NULL, &origin)) {
-		const char *symbol = text_of(origin, DW_AT_linkage_name);
-		const char *name = symbol ? symbol : text_of(origin, DW_AT_name);
+		const char *symbol = text_of(sources, origin, DW_AT_linkage_name);
+		const char *name = symbol ? symbol : text_of(sources, origin, DW_AT_name);
 
 		if (name)
 			g_ptr_array_add(names, (char *)name);

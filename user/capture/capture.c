@@ -134,9 +134,10 @@ static bool check_matches(struct capture *capture, GError **error)
 	for (guint i = 0; i < capture->plan.modules->len; i++)
 		g_ptr_array_add(binaries,
 				((struct module *)capture->plan.modules->pdata[i])->binary);
-	/* Beside taps, the executable's functions are only a default. */
+	/* Beside taps that found something, the executable's functions are only a default. */
 	if (capture->selection &&
-	    (has_any(capture->options.include) || !(taps || capture->options.guide)) &&
+	    (has_any(capture->options.include) ||
+	     !(g_hash_table_size(capture->plan.tap_groups) || capture->options.guide)) &&
 	    !selection_check(capture->selection, binaries, capture->target_name, list_target,
 			     error))
 		return false;
