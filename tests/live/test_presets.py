@@ -159,7 +159,7 @@ def shape(query):
 @pytest.mark.parametrize("mode", ["simple", "prepared"])
 def test_queries_equal_pg_stat_statements(database, mode):
     tracer = trace_postgres(database, "postgres:by-query")
-    # A new backend is traced a moment after it starts, so each client waits before its first query.
+    # On a busy machine a new backend may get its probes late, so each client first waits.
     Path("script.sql").write_text(
         "\\if :started = 0\n\\sleep 1 s\n\\set started 1\n\\endif\n\\set id random(1, 1000)\n"
         "BEGIN;\n"
@@ -193,10 +193,13 @@ def test_a_failed_query_derails_nothing(database):
     assert summary.paths()["query/execute"].calls == 10
 
 
-def test_python_calls_equal_cprofile():
-    require(
-        "function__entry" in run([tool("readelf"), "-n", PYTHON]).stdout, "needs Python's probes"
-    )
+@pytest.fixture
+def probed_python():
+    if "function__entry" not in run([tool("readelf"), "-n", PYTHON]).stdout:
+        pytest.skip("this Python has no probes for functions")
+
+
+def test_python_calls_equal_cprofile(probed_python):
     script = PROGRAMS / "calls.py"
     summary = launch([PYTHON, script], "--preset", "python")
     expected = json.loads(run([PYTHON, script, "profile"]).stdout.splitlines()[-1])
@@ -208,10 +211,7 @@ def test_python_calls_equal_cprofile():
     assert summary.row("gc", key="2").calls >= 3
 
 
-def test_python_is_attached_in_the_middle_of_its_calls():
-    require(
-        "function__entry" in run([tool("readelf"), "-n", PYTHON]).stdout, "needs Python's probes"
-    )
+def test_python_is_attached_in_the_middle_of_its_calls(probed_python):
     target = Target([PYTHON, PROGRAMS / "calls.py"])
     tracer = Tracer("-p", target.pid, "--max-overhead", "off", "--preset", "python")
     target.release().wait()

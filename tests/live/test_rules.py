@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 import pytest
-from harness import PROGRAMS, ROOT, Target, attach, build, launch, run, spent, tool
+from harness import PROGRAMS, ROOT, Target, Tracer, attach, build, launch, run, spent, tool
 
 
 def rules(*texts):
@@ -223,3 +223,12 @@ def test_a_preset_file_as_windows_saves_it():
     Path("my rules.txt").write_bytes(text.replace("\n", "\r\n").encode("utf-16"))
     summary = launch(build("rules.c"), "--preset", "my rules.txt:big")
     assert counters(summary) == {("all", None): 14, ("big", None): 3}
+
+
+def test_sampling_never_cuts_a_span_short():
+    target = Target(build("marks_nested.c"))
+    tracer = Tracer("-p", target.pid, "--preset", "markers")
+    target.release().wait()
+    outer = tracer.finish().row("same", key=None, line=10)
+    assert 0 < outer.coverage < 1
+    assert outer.min_ns is None or outer.min_ns >= 200_000

@@ -42,6 +42,7 @@ uint32_t taps_deliver(const struct firing *firing)
 	delivery.hit.process = firing->thread->process->identity;
 	delivery.hit.thread = firing->thread->id;
 	delivery.hit.tid = firing->thread->tid;
+	delivery.hit.paused = role->unit->live->state != UNIT_WATCHED;
 	delivery.hit.own = role->own;
 	for (unsigned i = 0; i < role->tap->fetch_count; i++)
 		delivery.hit.values[i] =

@@ -23,7 +23,8 @@ struct tap_hit {
 	uint64_t process; /* changes at exec, and is never used again */
 	uint32_t thread;  /* small and dense; free again after `thread_ended` */
 	uint32_t tid;
-	bool own; /* see TAP_RETURN */
+	bool paused; /* by sampling; the tap `closes`, so it still fires */
+	bool own;    /* see TAP_RETURN */
 };
 
 struct tap_client {

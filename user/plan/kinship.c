@@ -222,7 +222,7 @@ struct kinship *kinship_create(const struct candidate *candidate)
 
 	kinship->candidate = candidate;
 	kinship->symbols = binary_symbols(candidate->binary, &kinship->count);
-	kinship->members = g_new(struct member, kinship->count);
+	kinship->members = g_new0(struct member, kinship->count);
 	kinship->variants = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
 	kinship->choosers = g_hash_table_new(NULL, NULL);
 	for (uint32_t i = 0; i < kinship->count; i++)

@@ -5,6 +5,7 @@
 
 #include "binary/name.h"
 #include "model/error.h"
+#include "plan/choice.h"
 #include "plan/kinship.h"
 #include "plan/selector.h"
 
@@ -84,7 +85,7 @@ static void mark(struct search *search, struct selector *selector, size_t index,
 
 static void search_by_name(struct search *search, struct selector *selector)
 {
-	g_autofree uint8_t *matches = g_malloc(search->count);
+	uint8_t *matches = g_malloc(search->count);
 	enum match best = MATCH_GLOB;
 
 	for (size_t i = 0; i < search->count; i++) {
@@ -101,6 +102,7 @@ static void search_by_name(struct search *search, struct selector *selector)
 	for (size_t i = 0; i < search->count; i++)
 		if (matches[i] == best)
 			mark(search, selector, i, best);
+	g_free(matches);
 }
 
 /* Why no function starts at `address`, or NULL if one does. */
@@ -181,89 +183,12 @@ static void search_deinit(struct search *search)
 	g_free(search->matches);
 }
 
-static struct choice *choice_create(struct binary *binary)
-{
-	struct choice *choice = g_new0(struct choice, 1);
-
-	choice->region.kind = REGION_FUNCTION;
-	choice->region.module = g_strdup(binary_name(binary));
-	choice->region.build_id = g_strdup(binary_build_id(binary));
-	choice->entries = g_array_new(FALSE, FALSE, sizeof(struct choice_entry));
-	choice->symbols = g_ptr_array_new();
-	return choice;
-}
-
-static void choice_destroy(void *data)
-{
-	struct choice *choice = data;
-
-	region_deinit(&choice->region);
-	g_array_unref(choice->entries);
-	g_ptr_array_unref(choice->symbols);
-	g_free(choice->refusal);
-	g_free(choice);
-}
-
-/* The name that was asked for comes first, then the one that callers know. */
-static int compare_names(const void *left, const void *right, void *data)
-{
-	const struct symbol *a = *(const struct symbol *const *)left;
-	const struct symbol *b = *(const struct symbol *const *)right;
-	const struct search *search = data;
-	const int64_t orders[] = {
-		search->matches[b - search->symbols] - search->matches[a - search->symbols],
-		(int64_t)(b->flags & SYMBOL_EXPORTED) - (a->flags & SYMBOL_EXPORTED),
-		(int64_t)(a->flags & SYMBOL_OLD_VERSION) - (b->flags & SYMBOL_OLD_VERSION),
-		(int64_t)(b->flags & SYMBOL_IFUNC) - (a->flags & SYMBOL_IFUNC),
-		(int64_t)(strspn(a->name, "_") - strspn(b->name, "_")),
-		(int64_t)(strlen(a->name) - strlen(b->name)),
-		strcmp(a->name, b->name),
-		a - b,
-	};
-
-	for (size_t i = 0; i < G_N_ELEMENTS(orders); i++)
-		if (orders[i])
-			return orders[i] < 0 ? -1 : 1;
-	return 0;
-}
-
-static void name_choice(struct choice *choice, struct search *search)
-{
-	g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
-	g_autoptr(GPtrArray) names = g_ptr_array_new();
-	g_autoptr(GString) stem = g_string_new(NULL);
-	g_autoptr(GString) text = g_string_new(NULL);
-
-	g_ptr_array_sort_with_data(choice->symbols, compare_names, search);
-	for (size_t i = 0; i < choice->symbols->len; i++) {
-		symbol_stem(choice->symbols->pdata[i], stem);
-		name_demangle(stem->str, NAME_FULL, text);
-		if (!g_hash_table_contains(seen, text->str)) {
-			g_ptr_array_add(names, g_strdup(text->str));
-			g_hash_table_add(seen, names->pdata[names->len - 1]);
-		}
-	}
-	choice->region.name = g_ptr_array_steal_index(names, 0);
-	if (names->len) {
-		g_ptr_array_add(names, NULL);
-		choice->region.aliases = (char **)g_ptr_array_steal(names, NULL);
-	}
-
-	const struct symbol *first = choice->symbols->pdata[0];
-
-	choice->named = search->matches[first - search->symbols] == MATCH_EXACT;
-	choice->region.address = first->address;
-	if (first->flags & SYMBOL_IFUNC && choice->entries->len)
-		choice->region.address =
-			g_array_index(choice->entries, struct choice_entry, 0).address;
-}
-
 /* A nameless variant of an IFUNC stands for that IFUNC. */
 static void adopt_variants(struct search *search, const struct kinship *kinship)
 {
 	uint32_t ifunc;
 
-	for (size_t i = search->nameless->len; i-- > 0;) {
+	for (size_t i = search->matches ? search->nameless->len : 0; i-- > 0;) {
 		if (kinship_find_chooser(kinship, g_array_index(search->nameless, uint64_t, i),
 					 &ifunc)) {
 			search->matches[ifunc] = MATCH_EXACT;
@@ -275,7 +200,7 @@ static void adopt_variants(struct search *search, const struct kinship *kinship)
 static void choose_named(struct search *wanted, struct search *unwanted, GPtrArray *choices)
 {
 	struct kinship *kinship = kinship_create(wanted->candidate);
-	g_autofree bool *settled = g_new0(bool, wanted->count + 1);
+	bool *settled = g_new0(bool, wanted->count + 1);
 
 	adopt_variants(wanted, kinship);
 	adopt_variants(unwanted, kinship);
@@ -290,42 +215,26 @@ static void choose_named(struct search *wanted, struct search *unwanted, GPtrArr
 
 		settled[kinship_head(kinship, i)] = true;
 		kinship_describe(kinship, i, choice);
-		name_choice(choice, wanted);
+		choice_name(choice, &(struct symbol_matches){ wanted->symbols, wanted->matches });
 		g_ptr_array_add(choices, choice);
 	}
+	g_free(settled);
 	kinship_destroy(kinship);
-}
-
-/* The name that a program was started by is the one that its user knows. */
-static const char *candidate_name(const struct candidate *candidate)
-{
-	const char *name = candidate->executable ? candidate->program_name : NULL;
-
-	return name && *name && !strpbrk(name, ": /") ? name : binary_name(candidate->binary);
 }
 
 static void choose_nameless(const struct search *wanted, const struct search *unwanted,
 			    GPtrArray *choices)
 {
 	g_autoptr(GHashTable) settled = g_hash_table_new(NULL, NULL);
-	struct binary *binary = wanted->candidate->binary;
 
 	for (size_t i = 0; i < unwanted->nameless->len; i++)
 		g_hash_table_add(settled, (void *)g_array_index(unwanted->nameless, uint64_t, i));
 	for (size_t i = 0; i < wanted->nameless->len; i++) {
-		struct choice_entry entry = { g_array_index(wanted->nameless, uint64_t, i), false };
+		uint64_t address = g_array_index(wanted->nameless, uint64_t, i);
 
-		if (!g_hash_table_add(settled, (void *)entry.address))
+		if (!g_hash_table_add(settled, (void *)address))
 			continue;
-
-		struct choice *choice = choice_create(binary);
-
-		choice->region.name = g_strdup_printf(
-			"%s+%#" PRIx64, candidate_name(wanted->candidate), entry.address);
-		choice->region.address = entry.address;
-		choice->named = true;
-		g_array_append_val(choice->entries, entry);
-		g_ptr_array_add(choices, choice);
+		g_ptr_array_add(choices, choice_create_nameless(wanted->candidate, address));
 	}
 }
 

@@ -124,7 +124,7 @@ static void suggest(const struct selector *selector, const GPtrArray *binaries,
 
 	g_autofree char *question = near_names_question(&near);
 
-	if (question) {
+	if (question && near.names[0]) {
 		g_autofree char *glob = common_glob(wanted, near.names[0]);
 		g_autofree char *quoted = g_shell_quote(glob);
 

@@ -34,7 +34,7 @@ struct tap {
 	unsigned fetch_count;
 	/* Taps of one group, in any binary, are sampled together. A TAP_CALL is always alone. */
 	uint32_t group;
-	bool closes; /* it ends spans, so it stays for those that are open when sampling pauses */
+	bool closes; /* ending spans needs it, so it stays for those open when sampling pauses */
 	bool marks_time; /* it begins or ends a span, so a hit that comes early is reported */
 	bool never_sampled;
 	const char *name; /* for `skipped` */

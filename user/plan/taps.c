@@ -23,16 +23,17 @@ static struct unit *group_of(struct plan *plan, const struct tap *tap)
 	return unit;
 }
 
-static bool same_fetch(const struct fetch *old, unsigned first, const struct fetch *new)
+static bool same_fetch(const struct fetch *old, unsigned first, const struct fetch *wanted)
 {
-	unsigned length_from = new->text_limit &&new->length_from != FETCH_TERMINATED
-				       ? new->length_from + first
-				       : new->length_from;
+	unsigned length_from = wanted->text_limit && wanted->length_from != FETCH_TERMINATED
+				       ? wanted->length_from + first
+				       : wanted->length_from;
 
-	return !memcmp(old->offsets, new->offsets, sizeof(old->offsets)) &&
-	       old->text_limit == new->text_limit && old->length_from == length_from &&
-	       old->base == new->base && old->index == new->index && old->shift == new->shift &&
-	       old->hops == new->hops && old->size == new->size;
+	return !memcmp(old->offsets, wanted->offsets, sizeof(old->offsets)) &&
+	       old->text_limit == wanted->text_limit && old->length_from == length_from &&
+	       old->base == wanted->base && old->index == wanted->index &&
+	       old->shift == wanted->shift && old->hops == wanted->hops &&
+	       old->size == wanted->size;
 }
 
 /* Where the site reads these values already, or -1. Rules at one place often want the same. */
@@ -54,7 +55,7 @@ static int find_fetches(const struct site *site, const struct fetch *fetches, un
 static struct site *place(struct planner *planner, const struct code_site *code, struct role role)
 {
 	struct site *site = plan_site(planner->plan, planner->module, code);
-	struct fetch fetches[MAX_FETCHES];
+	struct fetch fetches[MAX_FETCHES] = { 0 };
 
 	for (unsigned i = 0; i < role.tap->fetch_count; i++) {
 		fetches[i] = role.tap->fetches[i];
@@ -248,7 +249,7 @@ void planner_add_tap(struct planner *planner, const struct tap *tap)
 		if (exact && clobbers_arguments(planner, tap, entries, exact))
 			refusal = "its arguments are gone before a probe can read them";
 	}
-	if (refusal)
+	if (refusal || !cheapest)
 		plan_skip(planner->plan, planner->module, tap->name, refusal);
 	else if (tap->kind != TAP_RETURN)
 		add_entries(planner, tap, entries, exact ? exact : cheapest, cheapest);

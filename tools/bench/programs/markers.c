@@ -3,7 +3,7 @@
 
 #include <stdlib.h>
 
-#include "target.h"
+#include "../../../tests/programs/target.h"
 
 static volatile long sink;
 

@@ -82,7 +82,8 @@ static bool is_passed(const struct hunt *hunt, const struct body *body, uint32_t
 	const struct node *first = body_node(body, load);
 	struct state state = { first->next, insn_writes(hunt->binary, first->insn.address) };
 	g_autoptr(GArray) pending = g_array_new(FALSE, FALSE, sizeof(struct state));
-	g_autofree uint16_t *seen = g_new0(uint16_t, body->nodes->len);
+	g_autoptr(GArray) visits = g_array_new(FALSE, TRUE, sizeof(uint16_t));
+	uint16_t *seen = (uint16_t *)g_array_set_size(visits, body->nodes->len)->data;
 
 	g_array_append_val(pending, state);
 	for (int steps = 0; pending->len && steps < STEP_LIMIT; steps++) {

@@ -13,7 +13,7 @@
 /* No span has this key, so an end with it is counted as unmatched and ends nothing. */
 #define NO_KEY 0x8000000000000001
 
-/* A span's beginning with its region, or NO_REGION if its condition failed; or a call's frame. */
+/* A span's beginning with its region, or NO_REGION if it was passed over; or a call's frame. */
 struct pending {
 	const void *owner; /* the rule, or the hook that waits for the call's return */
 	uint64_t value;
@@ -28,7 +28,7 @@ struct interpreter {
 	struct placer *placer;
 	struct evaluator *evaluator;
 	struct rows *rows;
-	bool *listed; /* by rule: whether its beginnings are kept in `spans` */
+	bool *listed; /* by rule: whether all its beginnings are kept in `spans` */
 	GArray *threads;
 };
 
@@ -89,13 +89,17 @@ static void begin_span(struct interpreter *interpreter, const struct tap_hit *hi
 		       const struct rule *rule, bool wanted)
 {
 	const struct expression *key = rule->stages[STAGE_BEGIN].key;
-	uint32_t region =
-		wanted ? rows_find(interpreter->rows, interpreter->evaluator, hit) : NO_REGION;
-	uint64_t value = 0;
+	GArray *pending = thread_of(interpreter, hit->thread)->spans;
+	uint32_t region = NO_REGION;
+	uint64_t value;
 
-	if (interpreter->listed[rule->index] && (wanted || !rule->stages[STAGE_END].condition))
-		push(thread_of(interpreter, hit->thread)->spans, rule, region);
-	if (!wanted)
+	if (!wanted && rule->stages[STAGE_END].condition)
+		return;
+	if (wanted && !hit->paused)
+		region = rows_find(interpreter->rows, interpreter->evaluator, hit);
+	if (!key && (interpreter->listed[rule->index] || region == NO_REGION || pending->len))
+		push(pending, rule, region);
+	if (region == NO_REGION)
 		return;
 	evaluate_key(interpreter->evaluator, key, &value);
 	tap_emit(hit, EVENT_SPAN_BEGIN, region, value, key ? SPAN_KEYED : 0);
@@ -106,25 +110,19 @@ static void end_span(struct interpreter *interpreter, const struct tap_hit *hit,
 {
 	struct evaluator *evaluator = interpreter->evaluator;
 	const struct expression *key = rule->stages[STAGE_END].key;
-	bool listed = interpreter->listed[rule->index];
 	uint64_t region, value = NO_KEY;
+	bool found = pop(thread_of(interpreter, hit->thread)->spans, rule, true, &region);
+	bool stray = !found && interpreter->listed[rule->index];
 
-	if (listed && pop(thread_of(interpreter, hit->thread)->spans, rule, true, &region)) {
-		if (region == NO_REGION)
-			return;
-		if (rule->resume)
-			rows_resume_at(interpreter->rows, region,
-				       evaluate(evaluator, rule->resume).number);
-		if (!rule->named) {
-			tap_emit(hit, EVENT_SPAN_END, region, 0, 0);
-			return;
-		}
-		listed = false;
-	}
-	if (!listed && !evaluate_key(evaluator, key, &value))
+	if (found ? region == NO_REGION : stray && hit->paused)
+		return;
+	if (found && rule->resume)
+		rows_resume_at(interpreter->rows, region, evaluate(evaluator, rule->resume).number);
+	if (!found || rule->named)
+		region = rows_find_for_end(interpreter->rows, evaluator, hit);
+	if (!stray && !evaluate_key(evaluator, key, &value))
 		value = NO_KEY;
-	tap_emit(hit, EVENT_SPAN_END, rows_find_for_end(interpreter->rows, evaluator, hit), value,
-		 key || listed ? SPAN_KEYED : 0);
+	tap_emit(hit, EVENT_SPAN_END, region, value, key || stray ? SPAN_KEYED : 0);
 }
 
 static void add_number(struct interpreter *interpreter, const struct tap_hit *hit,

@@ -151,7 +151,10 @@ static struct hook *hook_create(const struct task *task, const struct place *pla
 		.entries = place->entries ? g_array_ref(place->entries) : NULL,
 		.semaphore = place->probe ? place->probe->semaphore : 0,
 		.group = placer_group(task->placer, task->rule),
-		.closes = task->role == STAGE_END,
+		/* A beginning stays too: the end of a span that began unseen would end the one
+		   around it. */
+		.closes = task->rule->kind == RULE_SPAN || task->rule->kind == RULE_SET ||
+			  task->rule->kind == RULE_ENABLE,
 		.marks_time = task->rule->kind == RULE_SPAN,
 		.name = hook->place.name,
 		.data = hook,

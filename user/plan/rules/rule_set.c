@@ -131,7 +131,8 @@ const struct preset *builtin_preset(const char *name, GError **error)
 /* Reads no further than the limit, because the file may be a pipe or a device. */
 static bool add_file(struct rule_set *set, const char *path, char *const *options, GError **error)
 {
-	g_autofree char *bytes = g_malloc(RULE_TEXT_LIMIT + 1);
+	g_autoptr(GString) buffer = g_string_sized_new(RULE_TEXT_LIMIT + 1);
+	char *bytes = buffer->str;
 	FILE *file = fopen(path, "re");
 	size_t size = file ? fread(bytes, 1, RULE_TEXT_LIMIT + 1, file) : 0;
 	bool failed = !file || ferror(file);

@@ -74,13 +74,14 @@ bool placer_check(struct placer *placer, const GPtrArray *binaries, const char *
 		  GError **error)
 {
 	const struct rule_set *set = placer->rules;
-	g_autofree bool *matched = g_new0(bool, set->origins->len);
+	g_autoptr(GHashTable) matched = g_hash_table_new(NULL, NULL);
 
 	for (size_t i = 0; i < set->rules->len; i++) {
 		const struct rule *rule = set->rules->pdata[i];
 		const struct rule_origin *origin = set->origins->pdata[rule->origin];
 
-		matched[rule->origin] |= g_hash_table_contains(placer->found, rule);
+		if (g_hash_table_contains(placer->found, rule))
+			g_hash_table_add(matched, (void *)origin);
 		if (origin->optional || rule->kind == RULE_UNAVAILABLE ||
 		    (check_stage(placer, rule, STAGE_BEGIN, binaries, target, error) &&
 		     check_stage(placer, rule, STAGE_END, binaries, target, error)))
@@ -91,7 +92,7 @@ bool placer_check(struct placer *placer, const GPtrArray *binaries, const char *
 	for (size_t i = 0; i < set->origins->len; i++) {
 		const struct rule_origin *origin = set->origins->pdata[i];
 
-		if (origin->optional && !origin->silent && !matched[i])
+		if (origin->optional && !origin->silent && !g_hash_table_contains(matched, origin))
 			return fail(error, ERROR_NO_MATCH, "nothing of the preset %s is in %s%s%s",
 				    origin->name, target, origin->about ? "\n  it is for: " : "",
 				    origin->about ? origin->about : "");
