@@ -38,9 +38,9 @@ lint-c:
 
 lint-each-file: $(patsubst %,$(BUILD)/%.linted,$(filter %.c %.cpp,$(FILES)))
 
-# Only findings are shown: clang-tidy also counts what it ignores in system headers.
+# Only findings are shown, without the analyzer's long paths to them.
 tidy = @mkdir -p $(@D); echo clang-tidy $<; \
-	clang-tidy --quiet $< -- $(1) >$@ 2>&1 || { grep -v 'warnings* generated' $@; exit 1; }
+	clang-tidy --quiet $< -- $(1) >$@ 2>&1 || { grep -A2 -E '(error|warning): ' $@ || cat $@; exit 1; }
 
 # The object is the -Werror build, and stands for the headers that the file includes.
 $(patsubst %,$(BUILD)/%.linted,$(SOURCES) $(wildcard tests/unit/*.c tests/fuzz/*.c)): \

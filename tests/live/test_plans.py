@@ -64,7 +64,7 @@ def check_times(summary):
 @pytest.mark.parametrize("seed", SEEDS)
 def test_all_functions(seed, wild):
     program = generated(seed, wild)
-    reference = callgrind_calls([program], program)
+    reference = {name: calls for (_, name), calls in callgrind_calls([program], program).items()}
     for sites in ["--exact-sites"], []:
         summary = launch(program, "-r", "generated:f[0-9]*", *sites)
         assert summary.calls() == true_calls(summary)

@@ -16,13 +16,16 @@ EXACT = ["--max-overhead", "off"]
 WORKLOADS = ROOT / "tools" / "bench" / "workloads"
 
 
+def calls_by_function(summary):
+    return {(int(row.address, 16), row.name): row.calls for row in summary.regions}
+
+
 def differences(summary, reference):
-    """Maps each name whose count is not the reference's to both counts."""
-    ours = {}
-    for row in summary.regions:
-        names = [name for name in (row.name, *row.aliases) if name in reference]
-        ours[names[0] if names else row.name] = row.calls
-    pairs = {name: (ours.get(name, 0), reference.get(name, 0)) for name in {*ours, *reference}}
+    """Maps each function whose count is not the reference's to both counts."""
+    both = calls_by_function(summary), reference
+    names = dict([*reference, *both[0]])
+    ours, theirs = ({address: n for (address, _), n in each.items()} for each in both)
+    pairs = {name: (ours.get(at, 0), theirs.get(at, 0)) for at, name in names.items()}
     return {name: pair for name, pair in pairs.items() if pair[0] != pair[1]}
 
 
@@ -126,7 +129,7 @@ def test_all_of_python_counts_alike_under_each_plan():
     planned = launch(command, "-r", "python3:*", **options)
     exact = launch(command, "-r", "python3:*", "--exact-sites", **options)
     assert len(planned.regions) > 300
-    assert differences(planned, exact.calls()) == {}
+    assert differences(planned, calls_by_function(exact)) == {}
     assert_ended(planned.row("Py_BytesMain"), 1)
     assert_consistent(planned)
 

@@ -1,7 +1,7 @@
 """Calls that end without returning, are interrupted, or return twice."""
 
 import pytest
-from harness import attach, build, launch, regions
+from harness import Target, Tracer, attach, build, launch, regions
 from harness.checks import assert_bounded, assert_consistent, assert_ended, assert_tree
 
 THROWS = regions(*"outer raise_if parse_if tidy guarded rethrows absorbs".split(), module="throws")
@@ -119,3 +119,30 @@ def test_setjmp_returning_again_invents_no_call():
     assert_ended(summary.row("outer"), 31, unwound=31)
     assert summary.paths()["outer"].calls == 31
     assert_bounded(summary, "outer")
+
+
+@pytest.mark.parametrize("trace", [attach, launch])
+@pytest.mark.parametrize(
+    "scenario, name", [("null-check", "load"), ("blocked", "load"), ("breakpoint", "breakpoint")]
+)
+def test_faults_and_traps_reach_the_program(scenario, name, trace):
+    row = trace([build("traps.c"), scenario], "-r", f"traps:{name}").row(name)
+    assert (row.calls, row.open, row.unwound) == (23, 0, 0)
+
+
+def test_stack_overflow():
+    row = attach([build("traps.c"), "overflow"], "-r", "bottomless").row("bottomless")
+    assert row.calls == row.unwound > 3 * 100
+
+
+def test_calls_in_progress_when_tracing_begins_and_ends():
+    target = Target(build("midway.c"))
+    tracer = Tracer("-p", target.pid, *regions("session", "waiter", "task", module="midway"))
+    target.step()
+    target.step()
+    summary = tracer.stop()
+    inside = {"session/waiter": 2, "session/waiter/task": 1, "session/task": 1}
+    assert_tree(summary, {"task": 2, "session": 2, **inside})
+    assert_ended(summary.row("session"), 2, open=1)
+    assert_consistent(summary)
+    target.release().wait()

@@ -1,7 +1,6 @@
 """Real programs with all their exported functions traced and no budget, beside the baseline."""
 
 import functools
-import re
 import statistics
 from collections.abc import Callable
 from pathlib import Path
@@ -13,6 +12,7 @@ from tracers import Baseline, Selection, Spent, Untraced
 
 Workload = Filter | LoadedRedis
 WORKLOADS = HERE / "workloads"
+REDIS_COMMANDS = ["set", "get", "incr", "lpush", "rpop", "sadd", "hset", "zadd"]
 COLUMNS = ["Program", "Calls", "Untraced", "Baseline adds", "spent adds", "Ratio"]
 COLUMNS += ["Unmeasured", "Lost", "Equal counts"]
 
@@ -29,8 +29,7 @@ def sqlite(settings: Settings) -> Filter:
 
 
 def redis(settings: Settings) -> LoadedRedis:
-    tests = "set,get,incr,lpush,rpop,sadd,hset,zadd"
-    return LoadedRedis("-n", settings.size(1600), "-r", 10000, "-t", tests)
+    return LoadedRedis("-n", settings.size(1600), "-r", 10000, "-t", ",".join(REDIS_COMMANDS))
 
 
 def cpython(settings: Settings) -> Filter:
@@ -57,28 +56,25 @@ def duktape(settings: Settings) -> Filter:
     return Filter([build(HERE / "programs" / "javascript.c", library)], Selection(library), script)
 
 
-def true_calls(workload: Workload, baseline: Baseline) -> dict[str, int]:
+def count_pairs(workload: Workload, baseline: Baseline, spent: Spent) -> list[tuple[str, int, int]]:
+    """Each function's name, its calls by spent, and its calls by the reference."""
     if isinstance(workload, LoadedRedis):
         # Timers and batching make two runs differ, so the server's own counts are the check.
-        return {f"{name}Command": workload.commands[name] for name in ("get", "set", "hset")}
-    # Mangled names are compared as one sum: two demanglers need not spell them alike.
-    return sum_mangled(baseline.calls, lambda name: name.startswith("_Z"))
+        return [
+            (name, spent.calls.get(f"{name}Command", 0), workload.commands[name])
+            for name in REDIS_COMMANDS
+        ]
+    ours = {hex(int(row.address, 16)): row.calls for row in spent.summary.regions}
+    return [(baseline.names[at], ours.get(at, 0), calls) for at, calls in baseline.calls.items()]
 
 
-def sum_mangled(calls: dict[str, int], is_mangled: Callable[[str], bool]) -> dict[str, int]:
-    plain = {name: count for name, count in calls.items() if not is_mangled(name)}
-    rest = sum(calls.values()) - sum(plain.values())
-    return plain | ({"all C++ functions": rest} if rest else {})
-
-
-def compare_counts(table: Table, title: str, truth: dict[str, int], spent: Spent) -> str:
-    seen = sum_mangled(spent.calls, lambda name: not re.fullmatch(r"[\w.]+", name))
-    seen |= {alias: row.calls for row in spent.summary.regions for alias in row.aliases or ()}
-    unequal = [name for name in truth if seen.get(name) != truth[name]]
+def compare_counts(table: Table, title: str, pairs: list[tuple[str, int, int]]) -> str:
+    unequal = [f"{name} {ours} / {theirs}" for name, ours, theirs in pairs if ours != theirs]
     if unequal:
-        pairs = (f"{name} {seen.get(name, 0)} / {truth[name]}" for name in unequal[:10])
-        table.notes.append(f"{title}, calls by spent / by the reference: {', '.join(pairs)}.")
-    return f"{len(truth) - len(unequal)} of {len(truth)}"
+        table.notes.append(
+            f"{title}, calls by spent / by the reference: {', '.join(unequal[:10])}."
+        )
+    return f"{len(pairs) - len(unequal)} of {len(pairs)}"
 
 
 def measure(
@@ -102,7 +98,7 @@ def measure(
         at_most(ours / theirs, limit),
         at_most(unmeasured / calls, 0.001, "{:.3%}"),
         at_most(spent.summary.events.lost, 0, "{}"),
-        compare_counts(table, title, true_calls(workload, baseline), spent),
+        compare_counts(table, title, count_pairs(workload, baseline, spent)),
     )
     return ours / theirs
 

@@ -80,10 +80,10 @@ class Baseline(Peer):
         return [program, f"{program}.bpf.o", pid, selection.file, selection.glob]
 
     def count(self, output: str) -> dict[str, int]:
-        calls: dict[str, int] = {}
-        for _, number, name in map(str.split, output.splitlines()):
-            calls[name] = calls.get(name, 0) + int(number)
-        return calls
+        """By address, since names repeat and demanglers spell them differently."""
+        lines = [line.split() for line in output.splitlines()]
+        self.names = {f"0x{address}": name for address, _, name in lines}
+        return {f"0x{address}": int(calls) for address, calls, _ in lines}
 
 
 class Funclatency(Peer):

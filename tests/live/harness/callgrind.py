@@ -19,7 +19,7 @@ def _entry_points(file):
 
 
 def callgrind_calls(command, file, **options):
-    """Runs `command`, and returns the calls of each function of `file`, by one of its names."""
+    """Runs `command`, and returns the calls of each function of `file`, by (address, a name)."""
     flags = ["--dump-instr=yes", "--compress-pos=no", "--compress-strings=no", "--skip-plt=no"]
     valgrind = [tool("valgrind"), "--tool=callgrind", "--callgrind-out-file=callgrind.out", *flags]
     run([*valgrind, "--trace-children=yes", *command], **options)
@@ -35,6 +35,6 @@ def callgrind_calls(command, file, **options):
             # Callgrind also takes a jump into the middle of another function for a call.
             count, address = (int(word, 0) for word in value.split()[:2])
             if (callee_object or caller_object) == os.path.realpath(file) and address in names:
-                calls[names[address]] += count
+                calls[address, names[address]] += count
             callee_object = None
     return dict(calls)
