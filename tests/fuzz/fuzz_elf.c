@@ -9,7 +9,9 @@
 #include "binary/rtti.h"
 #include "binary/usdt.h"
 #include "binary/x86_64/callbacks.h"
+#include "binary/x86_64/callees.h"
 #include "binary/x86_64/operand.h"
+#include "binary/x86_64/unwinder.h"
 #include "plan/selection.h"
 
 struct change {
@@ -53,6 +55,24 @@ static void read_functions(struct binary *binary)
 		binary_has_inlined_copies(binary, address);
 	}
 	selection_destroy(selection);
+}
+
+static void walk_code(struct binary *binary)
+{
+	static const uint8_t zeroes[256];
+	struct unwinder *unwinder = unwinder_create(binary);
+	size_t count;
+	const struct symbol *symbols = binary_symbols(binary, &count);
+
+	for (size_t i = 0; i < count; i++) {
+		struct registers registers = { 0 };
+
+		g_array_unref(code_callees(binary, symbols[i].address));
+		unwinder_may_be_entry(unwinder, symbols[i].address);
+		unwinder_step(unwinder, symbols[i].address + symbols[i].size / 2, &registers,
+			      &(struct stack_copy){ 0, zeroes, sizeof(zeroes) });
+	}
+	unwinder_destroy(unwinder);
 }
 
 static void read_classes(struct binary *binary)
@@ -114,6 +134,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	if (binary) {
 		binary_soname(binary);
 		read_functions(binary);
+		walk_code(binary);
 		read_classes(binary);
 		read_probes_and_callbacks(binary);
 	}

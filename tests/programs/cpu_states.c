@@ -5,10 +5,11 @@
 #include <sched.h>
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <sys/prctl.h>
 
 #include "target.h"
 
-#define MS 1000000
+#define MS 1000000UL
 
 static atomic_int finished;
 
@@ -74,6 +75,15 @@ static void *rival(void *unused)
 	return unused;
 }
 
+/* Leaves the CPU and comes back as fast as it can. */
+TRACED void flicker(void)
+{
+	prctl(PR_SET_TIMERSLACK, 1);
+	for (uint64_t start = now_ns(); now_ns() - start < 500 * MS;)
+		usleep(10);
+	KEEP();
+}
+
 static void measure(const char *name, void (*function)(void))
 {
 	uint64_t queued = run_queue_ns(), used = cpu_ns();
@@ -88,12 +98,16 @@ static void measure(const char *name, void (*function)(void))
 	measured(label, queued);
 }
 
-int main(void)
+int main(int argc, char **argv __attribute__((unused)))
 {
 	pthread_t thread;
 	cpu_set_t one;
 
 	gate();
+	if (argc > 1) {
+		flicker();
+		return 0;
+	}
 	measure("compute", compute);
 	measure("nap", nap);
 	measure("call_kernel", call_kernel);

@@ -106,6 +106,8 @@ struct thread_schedule {
 	bool known;
 	enum cpu_state state;
 	uint64_t user_ns, system_ns, run_ns;
+	uint64_t cost_ns;    /* of its records */
+	uint64_t paid_until; /* when the budget will have covered them */
 };
 
 struct thread {
@@ -140,7 +142,7 @@ struct outlet {
 	bool started;
 	uint64_t zero;
 	uint64_t lost_before;
-	uint64_t greatest_cost_ns;
+	uint64_t greatest_cost_ns, greatest_schedule_ns;
 	uint64_t progress_at, anchor_at;
 	struct progress progress;
 	GPtrArray *region_units; /* by region id */

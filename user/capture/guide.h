@@ -35,6 +35,8 @@ struct running_thread {
 
 void capture_add_running(struct capture *capture, const struct running_thread *thread);
 
-/* Visits each function that was called, with the share of a thread that its probes take. */
-typedef void load_fn(void *data, const struct region *region, double share);
+/* The share of a thread that `cpu_time` takes; 1 once it has been given up for that. */
+double capture_schedule_load(const struct capture *capture);
+/* Visits each function that has probes, with the share of a thread that they take. */
+typedef void load_fn(void *data, const struct region *region, bool called, double share);
 void capture_each_load(const struct capture *capture, load_fn *visit, void *data);

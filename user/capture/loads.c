@@ -36,9 +36,10 @@ void capture_each_load(const struct capture *capture, load_fn *visit, void *data
 		const struct unit *unit = capture->plan.units->pdata[i];
 		const struct unit_live *live = unit->live;
 
-		if (unit->kind != UNIT_FUNCTION || unit->tap || !live || !live->calls)
+		if (unit->kind != UNIT_FUNCTION || unit->tap || !live ||
+		    live->state == UNIT_REFUSED)
 			continue;
-		visit(data, &unit->region,
+		visit(data, &unit->region, live->calls || live->region != NO_REGION,
 		      unit->region.exact_overhead > 0 ? MAX(live->load, cost_of(live) * scale)
 						      : cost_of(live) * scale);
 	}

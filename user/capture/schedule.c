@@ -1,10 +1,15 @@
 #include "capture/schedule.h"
 
+#include "capture/guide.h"
 #include "capture/outlet.h"
 #include "capture/threads.h"
+#include "model/units.h"
 
-/* A record, and the tracepoint around it. */
-#define RECORD_COST_NS 100
+/* A record with the tracepoint around it, in emulated probe hits. */
+#define RECORD_PRICE (1.0 / 3)
+/* Switches cannot be sampled, so they may have only this share of the budget, after a burst. */
+#define BUDGET_SHARE 0.5
+#define BURST_NS NS_PER_S
 
 static const enum cpu_state state_after[] = {
 	[SCHEDULE_RUNS] = CPU_RUNNING,	  [SCHEDULE_PREEMPTED] = CPU_RUNNABLE,
@@ -28,11 +33,50 @@ static void change_state(struct capture *capture, struct thread *thread, uint64_
 	event.kind = EVENT_CPU;
 	event.region = NO_REGION;
 	/* A thread that has made no traced call has nothing to charge. */
-	if (thread->id == NO_THREAD)
+	if (thread->id != NO_THREAD)
+		outlet_event(capture, thread, event);
+}
+
+static void stop(struct capture *capture)
+{
+	programs_stop_cpu_time(capture->programs);
+	capture->outlet.progress.cpu_time_ended = true;
+	outlet_advise(capture,
+		      "Context switches were too frequent to follow within the budget, so time on "
+		      "and off the CPU is not told apart. A larger --max-overhead keeps it.");
+}
+
+static void charge(struct capture *capture, struct thread *thread, uint64_t time)
+{
+	struct thread_schedule *schedule = &thread->schedule;
+	uint64_t price_ns = (uint64_t)(RECORD_PRICE * capture->plan.options.prices.emulated_ns) + 1;
+	double allowed = BUDGET_SHARE * capture->options.max_overhead;
+
+	if (!capture->outlet.started)
 		return;
-	thread->cost_ns += RECORD_COST_NS;
-	capture->outlet.greatest_cost_ns = MAX(capture->outlet.greatest_cost_ns, thread->cost_ns);
-	outlet_event(capture, thread, event);
+	if (!thread->step_ns)
+		g_ptr_array_add(capture->active, thread);
+	thread->step_ns += price_ns;
+	/* A burst must not make the budget sample the functions, which would not end it. */
+	if (schedule->paid_until <= time + BURST_NS / 100)
+		thread->step_steady_ns += price_ns;
+	schedule->cost_ns += price_ns;
+	capture->outlet.greatest_schedule_ns =
+		MAX(capture->outlet.greatest_schedule_ns, schedule->cost_ns);
+	if (allowed == 0)
+		return;
+	schedule->paid_until =
+		MAX(schedule->paid_until, time) + (uint64_t)((double)price_ns / allowed);
+	if (schedule->paid_until > time + BURST_NS)
+		stop(capture);
+}
+
+double capture_schedule_load(const struct capture *capture)
+{
+	if (capture->outlet.progress.cpu_time_ended)
+		return 1;
+	return (double)capture->outlet.greatest_schedule_ns /
+	       (double)MAX(capture->outlet.progress.time_ns, BURST_NS / 4);
 }
 
 static void follow(struct capture *capture, struct thread *thread,
@@ -61,18 +105,22 @@ void schedule_decode(struct capture *capture, const struct schedule_record *repo
 	const struct record *record = &report->record;
 	struct thread *thread = thread_find(capture, record);
 
-	if (!thread)
+	if (!thread || capture->outlet.progress.cpu_time_ended)
 		return;
 	if (thread->losses != record->losses) {
 		thread->losses = record->losses;
 		thread_lost_events(capture, thread);
 	}
-	/* A thread that is about to block can be woken before it has. */
-	if (thread->schedule.known && thread->schedule.state != CPU_BLOCKED &&
-	    record->site == SCHEDULE_WOKEN)
-		return;
 	if (!thread->schedule.known)
-		thread->schedule = (struct thread_schedule){ true, CPU_RUNNING, report->user_ns,
-							     report->system_ns, report->run_ns };
-	follow(capture, thread, report);
+		thread->schedule = (struct thread_schedule){
+			.known = true,
+			.state = record->site == SCHEDULE_WOKEN ? CPU_BLOCKED : CPU_RUNNING,
+			.user_ns = report->user_ns,
+			.system_ns = report->system_ns,
+			.run_ns = report->run_ns,
+		};
+	/* A thread that is about to block can be woken before it has. */
+	if (record->site != SCHEDULE_WOKEN || thread->schedule.state == CPU_BLOCKED)
+		follow(capture, thread, report);
+	charge(capture, thread, record->time);
 }

@@ -178,7 +178,7 @@ bool live_step(struct live *live, int fd, GError **error)
 	if (!capture_step(live->capture, error))
 		return false;
 	if (state->scout)
-		scout_step(state->scout);
+		scout_step(state->scout, live->capture);
 	if (capture_target_ended(live->capture) || g_get_monotonic_time() >= state->deadline_us)
 		live->over = true;
 	return true;

@@ -176,6 +176,12 @@ bool programs_watch_processes(struct programs *programs, GError **error)
 	return true;
 }
 
+void programs_stop_cpu_time(struct programs *programs)
+{
+	g_clear_pointer(&programs->bpf->links.spent_switch, bpf_link__destroy);
+	g_clear_pointer(&programs->bpf->links.spent_wakeup, bpf_link__destroy);
+}
+
 bool programs_set_process(struct programs *programs, pid_t pid, uint32_t flags)
 {
 	int map = bpf_map__fd(programs->bpf->maps.processes);

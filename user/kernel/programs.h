@@ -22,6 +22,7 @@ bool programs_have_links(const struct programs *programs);
 
 /* Starts reporting forks, execs, exits and renames of the processes that have flags. */
 bool programs_watch_processes(struct programs *programs, GError **error);
+void programs_stop_cpu_time(struct programs *programs);
 /* Of enum process_flag; 0 forgets the process. */
 bool programs_set_process(struct programs *programs, pid_t pid, uint32_t flags);
 void programs_set_fetch_list(struct programs *programs, uint32_t id, const struct fetch_list *list);

@@ -62,7 +62,16 @@ uint64_t registers_sp(const struct registers *registers)
 
 struct unwinder *unwinder_create(struct binary *binary)
 {
-	struct unwinder unwinder = { dwarf_getcfi_elf(binary->image.elf) };
+	Elf *elf = binary->image.elf;
+	bool has_sections = elf_nextscn(elf, NULL);
+
+	/* Without this section libdw reads the whole file, and libelf leaks the sections read
+	 * before. */
+	if (has_sections ? !section_bytes(image_section(&binary->image, ".eh_frame")).size
+			 : binary->file_size > TABLE_LIMIT)
+		return NULL;
+
+	struct unwinder unwinder = { dwarf_getcfi_elf(elf) };
 
 	return unwinder.tables ? g_memdup2(&unwinder, sizeof(unwinder)) : NULL;
 }

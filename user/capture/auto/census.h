@@ -14,7 +14,8 @@ struct census {
 	GPtrArray *trails;
 	GHashTable *index;
 	uint64_t busy_ns, busy_samples, blocked_ns;
-	uint32_t round; /* its owner advances it, to learn what is sampled from then on */
+	uint64_t elapsed_ns; /* for how long samples were taken */
+	uint32_t round;	     /* its owner advances it, to learn what is sampled from then on */
 };
 
 void census_init(struct census *census);

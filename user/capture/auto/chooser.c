@@ -176,7 +176,7 @@ static struct standing *best_buy(struct choosing *choosing)
 		add_gains(choosing, choosing->census->trails->pdata[i]);
 	for (guint i = 0; i < choosing->prospects->len; i++) {
 		struct standing *standing = standing_of(choosing, i);
-		double cost = standing->prospect->cost;
+		double cost = g_array_index(choosing->prospects, struct prospect, i).cost;
 		double value = standing->gain / (cost + FIXED_COST * choosing->budget);
 
 		if (standing->gain >= LEAST_GAIN && cost <= choosing->left && value > best_value) {
@@ -200,7 +200,7 @@ static void add_context(struct choosing *choosing)
 		struct standing *standing = standing_of(choosing, i);
 		const struct prospect *prospect = standing->prospect;
 
-		if (!standing->chosen && prospect->seen && !prospect->place->nameless &&
+		if (prospect && !standing->chosen && prospect->seen && !prospect->place->nameless &&
 		    !prospect->place->file->libc && prospect->share >= LEAST_CONTEXT_SHARE &&
 		    prospect->cost <= MIN(choosing->left, FIXED_COST * choosing->budget))
 			take(choosing, standing);
@@ -217,7 +217,9 @@ GPtrArray *chooser_choose(const struct census *census, size_t place_count, const
 	struct standing *best;
 
 	for (guint i = 0; i < prospects->len; i++)
-		standing_of(&choosing, i)->prospect = &g_array_index(prospects, struct prospect, i);
+		if (!g_array_index(prospects, struct prospect, i).refused)
+			standing_of(&choosing, i)->prospect =
+				&g_array_index(prospects, struct prospect, i);
 	while (chosen->len < MAX_EXPLAINING && (best = best_buy(&choosing)))
 		take(&choosing, best);
 	add_context(&choosing);

@@ -11,9 +11,10 @@ struct prospect {
 	double share; /* of the samples that have it on their stack */
 
 	/* Set by the trial. */
-	double cost; /* the share of a thread that tracing it takes */
-	bool rough;  /* it was too dear beside the others, so its cost comes from short windows */
-	bool seen;   /* it ran during the trial, so its cost is known */
+	double cost;  /* the share of a thread that tracing it takes */
+	bool refused; /* it can have no probes, or has proved too dear */
+	bool rough;   /* it was too dear beside the others, so its cost comes from short windows */
+	bool seen;    /* it ran during the trial, so its cost is known */
 };
 
 /* An array of struct prospect: at most `limit` traceable functions, the largest share first. */

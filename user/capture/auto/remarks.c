@@ -138,8 +138,7 @@ static void remark_on_nameless(const struct census *census, struct sink *sink)
 	}
 }
 
-void remark_on_samples(const struct census *census, GHashTable *traced, uint64_t elapsed_ns,
-		       struct sink *sink)
+void remark_on_samples(const struct census *census, GHashTable *traced, struct sink *sink)
 {
 	g_autoptr(GHashTable) work = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	g_autoptr(GHashTable) waits = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
@@ -158,10 +157,10 @@ void remark_on_samples(const struct census *census, GHashTable *traced, uint64_t
 
 		advise_largest(sink, heading, work, census->busy_ns);
 		remark_on_nameless(census, sink);
-	} else {
+	} else if (census->busy_ns < census->elapsed_ns / 50) {
 		advise(sink, "The target used next to no CPU time.");
 	}
-	if (census->busy_ns < elapsed_ns / 2)
+	if (census->busy_ns < census->elapsed_ns / 4)
 		advise_largest(sink, "Where its threads were blocked as tracing began:", waits,
 			       census->blocked_ns);
 }

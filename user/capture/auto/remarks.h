@@ -5,5 +5,4 @@
 #include "model/sink.h"
 
 /* The places must be named. `traced` is a set of their names. */
-void remark_on_samples(const struct census *census, GHashTable *traced, uint64_t elapsed_ns,
-		       struct sink *sink);
+void remark_on_samples(const struct census *census, GHashTable *traced, struct sink *sink);

@@ -23,6 +23,7 @@ struct sampler {
 	struct thread_reader *reader;
 	struct ticker *ticker;
 	uint64_t period_ns;
+	int64_t drained_us;
 	int64_t clock_offset;
 	GArray *pids;
 	GArray *threads; /* struct thread_id */
@@ -62,7 +63,7 @@ struct sampler *sampler_create(const struct capture_options *options, GError **e
 
 void sampler_destroy(struct sampler *sampler)
 {
-	g_clear_pointer(&sampler->ticker, ticker_destroy);
+	sampler_stop(sampler);
 	thread_reader_destroy(sampler->reader);
 	census_deinit(&sampler->census);
 	atlas_destroy(sampler->atlas);
@@ -139,14 +140,20 @@ bool sampler_start(struct sampler *sampler, uint64_t period_ns, GError **error)
 {
 	const struct capture_options *options = sampler->options;
 
-	g_clear_pointer(&sampler->ticker, ticker_destroy);
+	sampler_stop(sampler);
 	if (!list_target(sampler, error))
 		return false;
 	sampler->period_ns = period_ns;
+	sampler->drained_us = g_get_monotonic_time();
 	sampler->ticker =
 		ticker_create(sampler->pids, options->follow || options->cgroup || options->launch,
 			      period_ns, error);
 	return sampler->ticker;
+}
+
+void sampler_stop(struct sampler *sampler)
+{
+	g_clear_pointer(&sampler->ticker, ticker_destroy);
 }
 
 static void offer_walk(struct sampler *sampler, const struct snapshot *snapshot)
@@ -172,8 +179,13 @@ static void take_tick(void *data, const struct snapshot *snapshot)
 
 void sampler_drain(struct sampler *sampler)
 {
-	if (sampler->ticker)
-		ticker_drain(sampler->ticker, take_tick, sampler);
+	int64_t now_us = g_get_monotonic_time();
+
+	if (!sampler->ticker)
+		return;
+	ticker_drain(sampler->ticker, take_tick, sampler);
+	sampler->census.elapsed_ns += (uint64_t)(now_us - sampler->drained_us) * NS_PER_US;
+	sampler->drained_us = now_us;
 }
 
 /* False if the thread was on a CPU at any time while its stack was being read. */

@@ -20,6 +20,7 @@ bool sampler_is_cancelled(const struct sampler *sampler);
 
 /* Starts sampling the threads that are on a CPU, or starts again at another rate. */
 bool sampler_start(struct sampler *sampler, uint64_t period_ns, GError **error);
+void sampler_stop(struct sampler *sampler);
 /* Counts the samples that have come. Call it every few milliseconds. */
 void sampler_drain(struct sampler *sampler);
 /* Counts some of the blocked threads, as having been so for `ns`. Calls in turn cover them all. */

@@ -18,6 +18,8 @@
 #define STEPS_A_BLOCKED_ROUND 5
 
 #define DEFAULT_BUDGET 0.05
+#define SAMPLING_SHARE 0.1
+#define SCHEDULE_MARGIN 1.5
 #define MAX_TRIALS 3
 #define MAX_PROSPECTS 200
 #define MAX_CALLEES 2000
@@ -33,9 +35,8 @@ struct scout {
 	struct selection *scope;
 	unsigned depth;
 	GPtrArray *selectors;
-	GHashTable *known; /* the set of them */
-	bool cut_short;	   /* MAX_CALLEES was reached */
-	int64_t started_us;
+	GHashTable *known;	 /* the set of them */
+	bool cut_short;		 /* MAX_CALLEES was reached */
 	struct capture *capture; /* during find_running() */
 };
 
@@ -207,22 +208,39 @@ static bool any_rough(const GPtrArray *prospects)
 	return false;
 }
 
-/* All are tried first. A choice that rests on rough costs is tried alone, and made again. */
+static void refuse_rough(const GPtrArray *prospects)
+{
+	for (guint i = 0; i < prospects->len; i++) {
+		struct prospect *prospect = prospects->pdata[i];
+
+		prospect->refused |= prospect->rough;
+	}
+}
+
+/*
+ * All are tried together first, when even a cheap one may be sampled. A choice with such a one is
+ * tried alone, and made again without those that are sampled then too.
+ */
 static GPtrArray *try_and_choose(struct scout *scout, const GArray *prospects, GError **error)
 {
-	const struct capture_options *options = scout->options;
-	double budget = options->max_overhead > 0 ? options->max_overhead : DEFAULT_BUDGET;
-	g_autoptr(GPtrArray) chosen = g_ptr_array_new();
+	struct sampler *sampler = scout->sampler;
+	double budget =
+		scout->options->max_overhead > 0 ? scout->options->max_overhead : DEFAULT_BUDGET;
+	g_autoptr(GPtrArray) all = g_ptr_array_new();
+	g_autoptr(GPtrArray) chosen = g_ptr_array_ref(all);
+	double schedule_load = 0;
 
 	for (guint i = 0; i < prospects->len; i++)
-		g_ptr_array_add(chosen, &g_array_index(prospects, struct prospect, i));
-	for (int trials = 0; trials < MAX_TRIALS && (!trials || any_rough(chosen)); trials++) {
-		if (!trial_run(chosen, options, budget, scout->sampler, error))
+		g_ptr_array_add(all, &g_array_index(prospects, struct prospect, i));
+	for (int trial = 1; chosen == all || any_rough(chosen); trial++) {
+		if (!trial_run(chosen, scout->options, budget, sampler, &schedule_load, error))
 			return NULL;
+		if (trial > 1)
+			refuse_rough(trial == MAX_TRIALS ? all : chosen);
 		g_ptr_array_unref(chosen);
-		chosen = chooser_choose(sampler_census(scout->sampler),
-					atlas_places(sampler_atlas(scout->sampler))->len, prospects,
-					budget);
+		chosen = chooser_choose(sampler_census(sampler),
+					atlas_places(sampler_atlas(sampler))->len, prospects,
+					MAX(budget - SCHEDULE_MARGIN * schedule_load, budget / 4));
 	}
 	return g_steal_pointer(&chosen);
 }
@@ -282,7 +300,6 @@ struct scout *scout_create(struct capture_options *options, unsigned depth, GErr
 		.options = options,
 		.guide = { select_in, find_running, scout },
 		.depth = depth,
-		.started_us = g_get_monotonic_time(),
 		.selectors = g_ptr_array_new_with_free_func(g_free),
 		.known = g_hash_table_new(g_str_hash, g_str_equal),
 	};
@@ -306,14 +323,20 @@ const GPtrArray *scout_selectors(const struct scout *scout)
 	return scout->selectors;
 }
 
-void scout_step(struct scout *scout)
+void scout_step(struct scout *scout, const struct capture *capture)
 {
 	sampler_drain(scout->sampler);
+	/* A perf event costs at each context switch, about as much as following that does. */
+	if (scout->options->max_overhead > 0 &&
+	    capture_schedule_load(capture) > SAMPLING_SHARE * scout->options->max_overhead)
+		sampler_stop(scout->sampler);
 }
 
-static void add_name(void *names, const struct region *region, double share G_GNUC_UNUSED)
+static void add_name(void *names, const struct region *region, bool called,
+		     double share G_GNUC_UNUSED)
 {
-	g_hash_table_add(names, region->name);
+	if (called)
+		g_hash_table_add(names, region->name);
 }
 
 void scout_finish(struct scout *scout, const struct capture *capture)
@@ -324,8 +347,7 @@ void scout_finish(struct scout *scout, const struct capture *capture)
 	sampler_drain(scout->sampler);
 	name_places(sampler_atlas(scout->sampler));
 	capture_each_load(capture, add_name, traced);
-	remark_on_samples(sampler_census(scout->sampler), traced,
-			  (uint64_t)(g_get_monotonic_time() - scout->started_us) * NS_PER_US, sink);
+	remark_on_samples(sampler_census(scout->sampler), traced, sink);
 	if (scout->cut_short)
 		sink->note(sink, &(struct note){ .kind = NOTE_ADVICE,
 						 .text = "Only the nearest " G_STRINGIFY(

@@ -17,6 +17,7 @@
 struct trial {
 	struct prospect **prospects;
 	size_t count;
+	double schedule_load;
 };
 
 static void visit_none(void *owner G_GNUC_UNUSED, open_call_fn *visit G_GNUC_UNUSED,
@@ -33,7 +34,7 @@ static void select_prospects(void *data, const struct candidate *candidate G_GNU
 		g_ptr_array_add(selectors, trial->prospects[i]->place->selector);
 }
 
-static void note_load(void *data, const struct region *region, double share)
+static void note_load(void *data, const struct region *region, bool called, double share)
 {
 	const struct trial *trial = data;
 
@@ -45,7 +46,8 @@ static void note_load(void *data, const struct region *region, double share)
 		    g_str_equal(binary_name(prospect->place->file->binary), region->module)) {
 			prospect->cost += share;
 			prospect->rough |= region->exact_overhead > 0;
-			prospect->seen = true;
+			prospect->seen |= called;
+			prospect->refused = false;
 		}
 	}
 }
@@ -60,12 +62,15 @@ static bool measure(struct trial *trial, const struct capture *capture, uint32_t
 
 		*prospect = (struct prospect){ .place = prospect->place,
 					       .share = prospect->share,
+					       .refused = true,
 					       .seen = prospect->seen ||
 						       prospect->place->round == round };
 	}
 	capture_each_load(capture, note_load, trial);
+	trial->schedule_load = capture_schedule_load(capture);
 	for (size_t i = 0; i < trial->count; i++)
-		complete &= trial->prospects[i]->seen || trial->prospects[i]->share < AWAITED_SHARE;
+		complete &= trial->prospects[i]->seen || trial->prospects[i]->refused ||
+			    trial->prospects[i]->share < AWAITED_SHARE;
 	return complete;
 }
 
@@ -103,6 +108,7 @@ static bool run_batch(struct trial *trial, const struct capture_options *options
 		.follow = options->follow,
 		.guide = &guide,
 		.max_overhead = budget,
+		.cpu_time = true,
 		.exact_sites = options->exact_sites,
 		.debuginfod = options->debuginfod,
 		.sink = sink_discard(),
@@ -122,14 +128,15 @@ static bool run_batch(struct trial *trial, const struct capture_options *options
 }
 
 bool trial_run(const GPtrArray *prospects, const struct capture_options *options, double budget,
-	       struct sampler *sampler, GError **error)
+	       struct sampler *sampler, double *schedule_load, GError **error)
 {
 	for (guint first = 0; first < prospects->len; first += BATCH) {
-		struct trial trial = { (struct prospect **)prospects->pdata + first,
-				       MIN(BATCH, prospects->len - first) };
+		struct trial trial = { .prospects = (struct prospect **)prospects->pdata + first,
+				       .count = MIN(BATCH, prospects->len - first) };
 
 		if (!run_batch(&trial, options, budget, sampler, error))
 			return false;
+		*schedule_load = trial.schedule_load;
 	}
 	return true;
 }

@@ -5,8 +5,8 @@
 #include "capture/auto/sampler.h"
 
 /*
- * Traces `prospects` in the target of `options` for a moment, within `budget`, and sets their
- * `cost`, `rough` and `seen`. The sampler must be running.
+ * Traces `prospects` in the target of `options` for a moment, within `budget`, and completes them.
+ * `*schedule_load` is the share that following context switches took. The sampler must be running.
  */
 bool trial_run(const GPtrArray *prospects, const struct capture_options *options, double budget,
-	       struct sampler *sampler, GError **error);
+	       struct sampler *sampler, double *schedule_load, GError **error);
