@@ -15,6 +15,7 @@ static const struct command {
 	{ "record", cmd_record, "trace it into a recording" },
 	{ "report", cmd_report, "print the tables of recordings or summaries" },
 	{ "diff", cmd_diff, "show what got slower between two runs" },
+	{ "export", cmd_export, "write them as a page, or for other tools" },
 	{ "list", cmd_list, "show what can be traced, where its probes go, and at what price" },
 	{ "presets", cmd_presets, "list and explain the built-in sets of regions" },
 	{ "check", cmd_check, "show what this kernel and user allow" },
