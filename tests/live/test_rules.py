@@ -85,6 +85,11 @@ def test_a_result_that_cannot_be_seen_is_marked():
     assert not summary["values"]
 
 
+def test_a_counter_never_wraps_below_zero():
+    summary = launch(build("rules.c"), *rules("count serve add i32(arg1)"))
+    assert counters(summary) == {("serve", None): 171, ("serve", "(negative)"): 10}
+
+
 def test_times_by_key_beside_a_plain_selection(program):
     summary = launch(program, "-r", "main", *rules("time wait_for by i32(arg0)"))
     assert keys(summary, "wait_for") == {"1": 3, "3": 3}

@@ -52,7 +52,7 @@ def own_times(report: str) -> dict[str, float]:
     for table in re.split(r"===-+===\n(?=.*\n===-)", report):
         if "pass execution timing" in table.lower().partition("\n")[0]:
             for seconds, name in re.findall(
-                r"([\d.]+) \( *[\d.]+%\)  (\w.*?)(?: #\d+)?$", table, re.M
+                r"([\d.]+) \( *[\d.]+%\)  ([A-Za-z].*?)(?: #\d+)?$", table, re.M
             ):
                 times[name] += float(seconds)
     return {name: seconds for name, seconds in times.items() if not NOT_LEAVES.search(name)}

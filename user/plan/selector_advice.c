@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "binary/name.h"
+#include "binary/usdt.h"
 #include "plan/near_names.h"
 #include "plan/selector.h"
 
@@ -109,6 +110,19 @@ static char *common_glob(const char *wanted, const char *found)
 	return g_strconcat("*", word && strlen(word) > 3 && end < shorter ? word : tail, NULL);
 }
 
+static bool has_markers(const GPtrArray *binaries)
+{
+	for (size_t i = 0; i < binaries->len; i++) {
+		size_t count;
+		const struct usdt_probe *probes = binary_probes(binaries->pdata[i], &count);
+
+		while (count--)
+			if (strcmp(probes[count].provider, "spent") == 0)
+				return true;
+	}
+	return false;
+}
+
 static void suggest(const struct selector *selector, const GPtrArray *binaries,
 		    const char *list_target, GString *message)
 {
@@ -136,6 +150,9 @@ static void suggest(const struct selector *selector, const GPtrArray *binaries,
 				       "file's other functions need its debug file, or an address",
 				       list_target);
 	}
+	if (has_markers(binaries))
+		g_string_append(message,
+				"\n  markers are no functions: --preset markers traces them");
 	near_names_deinit(&near);
 }
 
@@ -158,7 +175,12 @@ void selector_explain(struct selector *selector, const GPtrArray *binaries, cons
 	if (selector->module && !selector->module_matched) {
 		g_string_append_printf(message, "no module matches '%s' in %s",
 				       pattern_text(selector->module), target);
-		list_modules(binaries, message);
+		if (pattern_match(selector->module, "usdt"))
+			g_string_append(message,
+					"\n  a probe is traced by a rule: -e 'span "
+					"usdt(PROVIDER:NAME)' or -e 'count usdt(PROVIDER:NAME)'");
+		else
+			list_modules(binaries, message);
 		return;
 	}
 	if (selector->name && !strcmp(pattern_text(selector->name), "*")) {

@@ -133,7 +133,11 @@ static void add_number(struct interpreter *interpreter, const struct tap_hit *hi
 
 	if (amount.kind == VALUE_UNREADABLE || amount.kind == VALUE_TEXT)
 		tap_emit(hit, EVENT_COUNTER,
-			 rows_find_unreadable(interpreter->rows, evaluator, hit), 1, 0);
+			 rows_find_aside(interpreter->rows, evaluator, hit, UNREADABLE_TEXT), 1, 0);
+	else if (rule->kind == RULE_COUNT && amount.number < 0)
+		tap_emit(hit, EVENT_COUNTER,
+			 rows_find_aside(interpreter->rows, evaluator, hit, "(negative)"),
+			 -(uint64_t)amount.number, 0);
 	else
 		tap_emit(hit, rule->kind == RULE_COUNT ? EVENT_COUNTER : EVENT_VALUE,
 			 rows_find(interpreter->rows, evaluator, hit),

@@ -248,13 +248,13 @@ uint32_t rows_find_for_end(struct rows *rows, struct evaluator *evaluator,
 	return memo->id;
 }
 
-uint32_t rows_find_unreadable(struct rows *rows, struct evaluator *evaluator,
-			      const struct tap_hit *hit)
+uint32_t rows_find_aside(struct rows *rows, struct evaluator *evaluator, const struct tap_hit *hit,
+			 const char *key)
 {
 	struct region region = describe(evaluator, hit->tap->data);
 
 	region.kind = REGION_COUNTER;
-	region.key = (char *)UNREADABLE_TEXT;
+	region.key = (char *)key;
 	return admit(rows, hit, &region);
 }
 

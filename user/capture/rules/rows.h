@@ -13,8 +13,8 @@ uint32_t rows_find(struct rows *rows, struct evaluator *evaluator, const struct 
 /* Any row of the spans that this end can end by name. */
 uint32_t rows_find_for_end(struct rows *rows, struct evaluator *evaluator,
 			   const struct tap_hit *hit);
-/* The counter of the rule's numbers that could not be read. */
-uint32_t rows_find_unreadable(struct rows *rows, struct evaluator *evaluator,
-			      const struct tap_hit *hit);
+/* The counter, under `key`, of numbers that the rule's own row cannot take. */
+uint32_t rows_find_aside(struct rows *rows, struct evaluator *evaluator, const struct tap_hit *hit,
+			 const char *key);
 /* Makes `region` the row of what would differ from it only by beginning at `line`. */
 void rows_resume_at(struct rows *rows, uint32_t region, uint32_t line);
