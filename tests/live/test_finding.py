@@ -50,6 +50,12 @@ def test_waiting_is_shown_apart():
     assert summary.regions[0].name == "digest"
 
 
+def test_threads_that_end_between_two_samples():
+    summary = find(Target([build("service.c"), "spawn"]))
+    assert summary.regions[0].name in ("render", "errand")
+    assert "no CPU time" not in summary.process.stdout
+
+
 def test_the_selection_can_be_used_again():
     target = serve()
     first = find(target)

@@ -3,6 +3,7 @@
  * trace, inside digest(). Between requests it sleeps for longer than it works.
  *   serve     requests without end, beside a thread that only sleeps
  *   count N   N requests after a gate
+ *   spawn     a brief thread for each piece of work
  *   query     one long call, which a line on standard input ends
  */
 #include <poll.h>
@@ -67,6 +68,14 @@ TRACED void *doze(void *unused)
 	return unused;
 }
 
+TRACED void *errand(void *unused)
+{
+	render();
+	render();
+	KEEP();
+	return unused;
+}
+
 TRACED void long_query(void)
 {
 	struct pollfd input = { STDIN_FILENO, POLLIN, 0 };
@@ -91,6 +100,8 @@ int main(int argc, char **argv)
 		long_query();
 		return 0;
 	}
+	while (strcmp(argv[1], "spawn") == 0 && !pthread_create(&thread, NULL, errand, NULL))
+		pthread_join(thread, NULL);
 	if (strcmp(argv[1], "serve") == 0)
 		pthread_create(&thread, NULL, doze, NULL);
 	while (requests--) {

@@ -55,7 +55,7 @@ static void snapshot_in_a_handler(void)
 	size_t sizes[] = { 100, 100 };
 
 	backtrace(expected, 1);
-	signal(SIGUSR1, take_snapshot);
+	sigaction(SIGUSR1, &(struct sigaction){ .sa_handler = take_snapshot }, NULL);
 	qsort(sizes, 2, sizeof(*sizes), compare_and_signal);
 }
 

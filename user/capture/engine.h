@@ -89,6 +89,7 @@ struct process {
 	GArray *images; /* struct image, by module id; `module` is NULL in the unused ones */
 	GArray *mapped; /* the module ids in use */
 	uint32_t last_found;
+	uint64_t thread_exited_at;
 	uint64_t stale_since; /* its mappings changed then, or NEVER */
 	bool executed;	      /* and all its images are void */
 	bool held;	      /* by our ptrace */

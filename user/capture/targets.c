@@ -217,6 +217,8 @@ void targets_note(struct capture *capture, const struct record *record)
 	} else if (process && record->kind == RECORD_EXEC) {
 		note_exec(capture, process, record->time);
 	} else if (process && record->kind == RECORD_EXIT) {
+		if (!process->thread_exited)
+			process->thread_exited_at = record->time;
 		process->thread_exited |= (pid_t)record->tid ==
 					  (process->stand_in ? process->stand_in : process->pid);
 	}
@@ -289,9 +291,13 @@ static void outlive_thread(struct capture *capture, struct process *process)
 	process->thread_exited = false;
 	if (!survivor)
 		return;
+	bool had_perf_uprobes = process->stand_in || !programs_have_links(capture->programs);
+
 	process->stand_in = survivor;
 	for (guint i = 0; i < process->mapped->len; i++)
 		armory_add_image(capture->armory, process, image_by_index(process, i)->module);
+	if (had_perf_uprobes)
+		note_missed(capture, process->pid, NULL, process->thread_exited_at);
 }
 
 static void clean_strays(struct capture *capture)

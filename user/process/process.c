@@ -7,9 +7,11 @@
 #include <string.h>
 #include <sys/resource.h>
 #include <sys/uio.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "model/error.h"
+#include "model/units.h"
 #include "process/procfs.h"
 
 #define KERNEL_THREAD_FLAG 0x00200000
@@ -125,6 +127,20 @@ size_t process_read_some(pid_t pid, uint64_t address, void *to, size_t size)
 bool process_read(pid_t pid, uint64_t address, void *to, size_t size)
 {
 	return process_read_some(pid, address, to, size) == size;
+}
+
+uint64_t process_cpu_ns(pid_t pid, bool children)
+{
+	struct timespec used = { 0 };
+	uint64_t reaped = children ? procfs_stat_number(pid, STAT_CHILDREN_USER_TICKS) +
+					     procfs_stat_number(pid, STAT_CHILDREN_SYSTEM_TICKS)
+				   : 0;
+	clockid_t clock;
+
+	if (clock_getcpuclockid(pid, &clock) == 0)
+		clock_gettime(clock, &used);
+	return (uint64_t)used.tv_sec * NS_PER_S + (uint64_t)used.tv_nsec +
+	       reaped * (NS_PER_S / (uint64_t)sysconf(_SC_CLK_TCK));
 }
 
 uint64_t process_thread_ticks(pid_t pid, pid_t tid)

@@ -30,6 +30,8 @@ bool process_read(pid_t pid, uint64_t address, void *to, size_t size);
 /* Reads as much of `size` as is mapped, and returns how much that is. */
 size_t process_read_some(pid_t pid, uint64_t address, void *to, size_t size);
 bool process_has_shadow_stack(pid_t pid);
+/* The CPU time of all its threads, ended ones too; with `children`, also of those it has reaped. */
+uint64_t process_cpu_ns(pid_t pid, bool children);
 /* The CPU time that a thread has had, in clock ticks. */
 uint64_t process_thread_ticks(pid_t pid, pid_t tid);
 

@@ -42,9 +42,9 @@ static struct trail *trail_of(struct census *census, const struct walk *walk,
 {
 	size_t known = census->trails->len;
 	size_t limit = known < WHOLE_TRAILS ? WALK_LIMIT : known < SHORT_TRAILS ? SHORT_TRAIL : 1;
-	g_autofree struct trail *trail = g_malloc0(sizeof(*trail) + walk->count * sizeof(void *));
+	struct trail *trail = g_alloca(sizeof(*trail) + WALK_LIMIT * sizeof(void *));
 
-	trail->activity = activity;
+	*trail = (struct trail){ .activity = activity };
 	for (size_t i = 0; i < walk->count; i++)
 		if (!i || walk->frames[i].place != walk->frames[i - 1].place)
 			trail->places[trail->count++] = walk->frames[i].place;

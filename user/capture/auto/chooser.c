@@ -74,7 +74,7 @@ static int largest_share_first(const void *left, const void *right)
 GArray *chooser_prospects(const struct census *census, size_t place_count, size_t limit)
 {
 	GArray *prospects = g_array_new(false, false, sizeof(struct prospect));
-	g_autofree struct sighting *sightings = g_new0(struct sighting, place_count);
+	struct sighting *sightings = g_new0(struct sighting, place_count);
 
 	for (guint i = 0; i < census->trails->len; i++)
 		sight(sightings, census->trails->pdata[i],
@@ -84,10 +84,11 @@ GArray *chooser_prospects(const struct census *census, size_t place_count, size_
 		struct prospect prospect = { .place = sighting->place, .share = sighting->share };
 
 		/* A library's entry point says more than an address inside it. */
-		if (sighting->share >= LEAST_SHARE && sighting->place->selector &&
-		    sighting->hidden < MOSTLY * sighting->share)
+		if (sighting->place && sighting->share >= LEAST_SHARE &&
+		    sighting->place->selector && sighting->hidden < MOSTLY * sighting->share)
 			g_array_append_val(prospects, prospect);
 	}
+	g_free(sightings);
 	g_array_sort(prospects, largest_share_first);
 	return g_array_set_size(prospects, MIN(prospects->len, limit));
 }
@@ -211,7 +212,7 @@ GPtrArray *chooser_choose(const struct census *census, size_t place_count, const
 			  double budget)
 {
 	GPtrArray *chosen = g_ptr_array_new();
-	g_autofree struct standing *standings = g_new0(struct standing, place_count);
+	struct standing *standings = g_new0(struct standing, place_count);
 	struct choosing choosing = { census, prospects, standings, budget, USABLE_BUDGET * budget,
 				     chosen };
 	struct standing *best;
@@ -223,5 +224,6 @@ GPtrArray *chooser_choose(const struct census *census, size_t place_count, const
 	while (chosen->len < MAX_EXPLAINING && (best = best_buy(&choosing)))
 		take(&choosing, best);
 	add_context(&choosing);
+	g_free(standings);
 	return chosen;
 }

@@ -12,7 +12,8 @@ struct search {
 
 static void visit(struct search *search, struct place *place)
 {
-	if (place && g_hash_table_add(search->seen, place))
+	if (place && (search->options->libraries || place->file->program_name) &&
+	    g_hash_table_add(search->seen, place))
 		g_ptr_array_add(search->places, place);
 }
 

@@ -9,7 +9,7 @@ struct reach_options {
 	const struct census *census; /* adds calls through pointers */
 	unsigned depth;
 	size_t limit;	/* of selectors; the nearest calls come first */
-	bool libraries; /* follow calls into other files */
+	bool libraries; /* go beyond the main programs */
 };
 
 /* Adds to `selectors` new strings that choose the callees of `roots`. False if `limit` cut it. */

@@ -7,6 +7,8 @@
 #define LEAST_NAMELESS_SHARE 0.2
 /* With fewer samples than this, their shares mean little. */
 #define LEAST_SAMPLES 20
+#define IDLE_CPUS 0.02
+#define MOSTLY_WAITING_CPUS 0.3
 #define MAX_LINES 6
 #define WAITING_CALLERS 3
 
@@ -138,7 +140,8 @@ static void remark_on_nameless(const struct census *census, struct sink *sink)
 	}
 }
 
-void remark_on_samples(const struct census *census, GHashTable *traced, struct sink *sink)
+void remark_on_samples(const struct census *census, GHashTable *traced, double cpus,
+		       struct sink *sink)
 {
 	g_autoptr(GHashTable) work = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	g_autoptr(GHashTable) waits = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
@@ -157,10 +160,10 @@ void remark_on_samples(const struct census *census, GHashTable *traced, struct s
 
 		advise_largest(sink, heading, work, census->busy_ns);
 		remark_on_nameless(census, sink);
-	} else if (census->busy_ns < census->elapsed_ns / 50) {
+	} else if (cpus < IDLE_CPUS && census->elapsed_ns > NS_PER_S) {
 		advise(sink, "The target used next to no CPU time.");
 	}
-	if (census->busy_ns < census->elapsed_ns / 4)
+	if (cpus < MOSTLY_WAITING_CPUS)
 		advise_largest(sink, "Where its threads were blocked as tracing began:", waits,
 			       census->blocked_ns);
 }

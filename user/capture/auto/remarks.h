@@ -4,5 +4,7 @@
 #include "capture/auto/census.h"
 #include "model/sink.h"
 
-/* The places must be named. `traced` is a set of their names. */
-void remark_on_samples(const struct census *census, GHashTable *traced, struct sink *sink);
+/* The places must be named. `traced` is a set of their names; `cpus` is how many the run kept busy.
+ */
+void remark_on_samples(const struct census *census, GHashTable *traced, double cpus,
+		       struct sink *sink);

@@ -23,6 +23,7 @@ struct sampler {
 	struct thread_reader *reader;
 	struct ticker *ticker;
 	uint64_t period_ns;
+	uint64_t cpu_before_ns;
 	int64_t drained_us;
 	int64_t clock_offset;
 	GArray *pids;
@@ -136,18 +137,38 @@ static bool list_target(struct sampler *sampler, GError **error)
 	return members;
 }
 
+static bool has_children(const struct capture_options *options)
+{
+	return options->follow || options->cgroup || options->launch;
+}
+
+static uint64_t total_cpu_ns(const struct sampler *sampler)
+{
+	uint64_t total = 0;
+
+	for (guint i = 0; i < sampler->pids->len; i++)
+		total += process_cpu_ns(g_array_index(sampler->pids, pid_t, i),
+					has_children(sampler->options));
+	return total;
+}
+
+uint64_t sampler_cpu_ns(const struct sampler *sampler)
+{
+	uint64_t total = total_cpu_ns(sampler);
+
+	return total - MIN(total, sampler->cpu_before_ns);
+}
+
 bool sampler_start(struct sampler *sampler, uint64_t period_ns, GError **error)
 {
-	const struct capture_options *options = sampler->options;
-
 	sampler_stop(sampler);
 	if (!list_target(sampler, error))
 		return false;
 	sampler->period_ns = period_ns;
+	sampler->cpu_before_ns = total_cpu_ns(sampler);
 	sampler->drained_us = g_get_monotonic_time();
 	sampler->ticker =
-		ticker_create(sampler->pids, options->follow || options->cgroup || options->launch,
-			      period_ns, error);
+		ticker_create(sampler->pids, has_children(sampler->options), period_ns, error);
 	return sampler->ticker;
 }
 

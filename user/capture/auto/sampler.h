@@ -20,6 +20,8 @@ bool sampler_is_cancelled(const struct sampler *sampler);
 
 /* Starts sampling the threads that are on a CPU, or starts again at another rate. */
 bool sampler_start(struct sampler *sampler, uint64_t period_ns, GError **error);
+/* The CPU time that those processes have used since then, sampled or not. */
+uint64_t sampler_cpu_ns(const struct sampler *sampler);
 void sampler_stop(struct sampler *sampler);
 /* Counts the samples that have come. Call it every few milliseconds. */
 void sampler_drain(struct sampler *sampler);

@@ -10,6 +10,7 @@
 
 /* Periods that keep no step with the target's timers. */
 #define SURVEY_PERIOD_NS 2003000
+#define FINE_PERIOD_NS 251000
 #define RUN_PERIOD_NS 10103000
 #define SHORTEST_SURVEY_US 1000000
 #define LONGEST_SURVEY_US 2000000
@@ -128,11 +129,11 @@ static void find_running(void *data, struct capture *capture)
 	sampler_walk_all(scout->sampler, add_running, scout);
 }
 
-static bool survey(struct sampler *sampler, GError **error)
+static bool survey_at(struct sampler *sampler, uint64_t period_ns, GError **error)
 {
 	int64_t start_us = g_get_monotonic_time(), counted_us = start_us;
 
-	if (!sampler_start(sampler, SURVEY_PERIOD_NS, error))
+	if (!sampler_start(sampler, period_ns, error))
 		return false;
 	for (unsigned step = 1; !sampler_is_cancelled(sampler); step++) {
 		uint64_t samples = sampler_census(sampler)->busy_samples;
@@ -149,6 +150,18 @@ static bool survey(struct sampler *sampler, GError **error)
 		sampler_drain(sampler);
 	}
 	return fail(error, ERROR_SYSTEM, "interrupted");
+}
+
+/* A thread that ends within one period is never sampled, so many such call for a shorter one. */
+static bool survey(struct sampler *sampler, GError **error)
+{
+	const struct census *census = sampler_census(sampler);
+
+	if (!survey_at(sampler, SURVEY_PERIOD_NS, error))
+		return false;
+	if (sampler_cpu_ns(sampler) < 2 * census->busy_ns + census->elapsed_ns / 20)
+		return true;
+	return survey_at(sampler, FINE_PERIOD_NS, error);
 }
 
 static GPtrArray *mapped_files(struct sampler *sampler)
@@ -347,7 +360,10 @@ void scout_finish(struct scout *scout, const struct capture *capture)
 	sampler_drain(scout->sampler);
 	name_places(sampler_atlas(scout->sampler));
 	capture_each_load(capture, add_name, traced);
-	remark_on_samples(sampler_census(scout->sampler), traced, sink);
+	remark_on_samples(sampler_census(scout->sampler), traced,
+			  (double)sampler_cpu_ns(scout->sampler) /
+				  (double)MAX(capture_progress(capture)->time_ns, 1),
+			  sink);
 	if (scout->cut_short)
 		sink->note(sink, &(struct note){ .kind = NOTE_ADVICE,
 						 .text = "Only the nearest " G_STRINGIFY(
