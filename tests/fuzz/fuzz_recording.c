@@ -35,8 +35,8 @@ static void define_ids(struct bytes *facts, struct encoder *encoder, bool cpu_ti
 		record_put(facts, (struct record){ .type = RECORD_REGION,
 						   .id = id,
 						   .region = { .name = name, .kind = id % 3 } });
-		record_put(facts,
-			   (struct record){ .type = RECORD_THREAD, .thread = { id / 2, id } });
+		record_put(facts, (struct record){ .type = RECORD_THREAD,
+						   .thread = { .pid = id / 2, .tid = id } });
 		encoder_add(
 			encoder,
 			&(struct event){ .kind = EVENT_DEFINE_THREAD, .thread = id, .value = id },

@@ -230,6 +230,14 @@ static void blocked_time_does_not_head_the_ranking(void **state G_GNUC_UNUSED)
 	assert_int_equal(row(1)->tally.inclusive.user_ns, 70);
 	assert_int_equal(row(1)->tally.inclusive.system_ns, 9);
 	assert_ptr_equal(row(1), row_at(profile->tables.regions, 0));
+
+	builder_sink(builder)->progress(
+		builder_sink(builder),
+		&(struct progress){ .time_ns = 1000, .cpu_time_ended = true });
+	g_autoptr(Profile) partial = builder_snapshot(builder);
+
+	assert_false(partial->run.cpu_time);
+	assert_int_equal(row_at(partial->tables.regions, 0)->region_id, 0);
 }
 
 static void a_goroutine_has_the_state_of_the_thread_that_runs_it(void **state G_GNUC_UNUSED)

@@ -243,6 +243,8 @@ struct profile *builder_snapshot(struct builder *builder)
 	profile_each_table(profile, derive_rows, NULL);
 	add_tree(&snapshot);
 	add_estimates(&snapshot);
+	if (profile->progress.cpu_time_ended)
+		profile_drop_cpu_time(profile);
 	profile_sort(profile, SORT_EXCLUSIVE);
 	return profile;
 }

@@ -167,8 +167,8 @@ void tracks_name(struct builder *builder, struct task *task, uint64_t name, uint
 void tracks_lose(struct builder *builder, struct task *task, uint64_t time_ns);
 void tracks_keyed_begin(struct builder *builder, struct task *task, const struct event *event);
 void tracks_keyed_end(struct builder *builder, struct task *task, const struct event *event);
-void track_destroy(void *track);
-void space_destroy(void *space);
+void track_destroy(void *data);
+void space_destroy(void *data);
 
 /* `state` is what the track has been doing since its clock last moved, and until `until_ns`. */
 typedef void track_fn(struct builder *builder, struct track *track, enum cpu_state state,
@@ -183,7 +183,7 @@ uint32_t task_add_tally(struct builder *builder, struct task *task, uint32_t reg
 /* Running, ended and folded ones. The caller frees the array. */
 GPtrArray *tasks_list(const struct builder *builder);
 void tasks_drop_ended(struct builder *builder);
-void task_destroy(void *task);
+void task_destroy(void *data);
 
 /* The index of a tally. The ledger's array may move. */
 static inline uint32_t task_tally(struct builder *builder, struct task *task, uint32_t region)

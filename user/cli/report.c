@@ -7,6 +7,7 @@
 #include "model/units.h"
 
 #define DEFAULT_CALLS 10
+#define MOST_TREES 200
 /* Calls in flight are whole stacks, so more of them are shown. */
 #define IN_FLIGHT_PER_ROW 4
 /* A log line may lag the end of its call by this much or, if that is more, by the call's length. */
@@ -100,7 +101,7 @@ static bool prepare_moment(struct report *report, const struct source *source,
 /* Each tree is one more replay, which passes over all the chunks but the call's own. */
 static bool add_trees(struct report *report, struct source *source, GError **error)
 {
-	for (size_t i = 0; i < report->answers.slowest.calls->len; i++) {
+	for (size_t i = 0; i < MIN(report->answers.slowest.calls->len, MOST_TREES); i++) {
 		struct kept_call *kept = kept_call_at(&report->answers.slowest, i);
 		struct builder_options options = {
 			.from_ns = kept->call.begin_ns,

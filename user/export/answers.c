@@ -88,7 +88,8 @@ static void write_slowest(const struct sheet *sheet, const struct answers *answe
 			   length, returned ? "" : ", ", returned ? "" : endings[kept->call.ending],
 			   timeline_format(sheet->profile->anchors, kept->call.begin_ns, 6).text,
 			   format_offset(kept->call.begin_ns).text, kept->tid, kept->thread_name);
-		table_write_tree(sheet->out, kept->inside, &tree);
+		if (kept->inside)
+			table_write_tree(sheet->out, kept->inside, &tree);
 	}
 }
 

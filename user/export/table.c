@@ -298,8 +298,7 @@ static void write_processes(struct page *page)
 static void write_legend(const struct page *page)
 {
 	static const char *const meanings[] = {
-		"~: an estimate. SEEN is the share of the run in which a sampled region was "
-		"traced.",
+		"~: an estimate. SEEN is the share of the run in which it was traced.",
 		"probe cost: probes took most of its exclusive time, so what is left is rough.",
 		"inlined: it also has inlined copies, whose calls are not counted.",
 		"counted: too short to time; its time is in its callers'.",

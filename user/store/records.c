@@ -141,6 +141,7 @@ static void transfer_progress(struct transfer *transfer, struct progress *progre
 	NUMBER(progress->stolen_ns);
 	transfer_share(transfer, &progress->overhead);
 	NUMBER(progress->final);
+	NUMBER(progress->cpu_time_ended);
 }
 
 static void transfer_record(struct transfer *transfer, struct record *record)

@@ -94,7 +94,7 @@ class Recording:
 
     def write(self, path, length=10 * SECOND, lost=0, final=True):
         events = [event for _, event in sorted(self._events)]
-        facts = self._facts + _record(6, length, len(events), lost, 0, 0, final)
+        facts = self._facts + _record(6, length, len(events), lost, 0, 0, final, 0)
         header, body = struct.pack("<QQQ", 0, 0, length), b""
         for section in facts, b"", _block(events):
             stored = _frame(section)
