@@ -37,3 +37,11 @@ def test_a_recording_keeps_them():
     summary = report("run.rec")
     assert summary.row("nap").blocked_ns >= 180 * MS
     assert summary.row("compute").user_ns > 100 * MS
+
+
+def test_switches_that_outgrow_the_budget_are_given_up():
+    command = [build("cpu_states.c"), "flicker"]
+    summary = attach(command, "--cpu-time", "-r", "flicker", budget="0.02%")
+    row = summary.row("flicker")
+    assert (row.calls, row.coverage, row.cpu_ns, row.blocked_ns) == (1, 1, None, None)
+    assert "too frequent" in summary.process.stdout

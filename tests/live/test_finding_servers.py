@@ -57,7 +57,7 @@ def find(culprit, workers, *target):
 def test_postgres_reading_compressed_values(postgres):
     postgres.sql(
         """create table documents as select (
-               select string_agg(left(md5((i + j * j % 97)::text), 3 + j % 5), ' ')
+               select string_agg(left(md5((abs(hashint4(i * 10000 + j)) % 40)::text), 9), ' ')
                from generate_series(1, 8000) j) as body from generate_series(1, 100) i"""
     )
     Path("query.sql").write_text("select count(*) from documents where body || '' = 'absent';")
