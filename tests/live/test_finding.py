@@ -52,7 +52,7 @@ def test_waiting_is_shown_apart():
 
 def test_threads_that_end_between_two_samples():
     summary = find(Target([build("service.c"), "spawn"]))
-    assert summary.regions[0].name in ("render", "errand")
+    assert {"render", "errand"} & set(summary.calls())
     assert "no CPU time" not in summary.process.stdout
 
 

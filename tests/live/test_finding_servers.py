@@ -18,11 +18,15 @@ def cpu_ns(pids):
     return sum(int(path.read_text().split()[0]) for path in paths)
 
 
-def perf_shares(pids):
-    """The share of samples with each function on the stack."""
+def perf_record(pids):
     sampling = ["-e", "cpu-clock", "-F", 199, "--call-graph", "dwarf,32768", "--no-buildid"]
     target = ["-p", ",".join(map(str, pids)), "--", "sleep", SECONDS]
-    run([tool("perf"), "record", "--no-bpf-event", *sampling, *target])
+    return Process([tool("perf"), "record", "--no-bpf-event", *sampling, *target])
+
+
+def perf_shares(perf):
+    """The share of samples with each function on the stack."""
+    perf.wait()
     listing = ["--children", "--stdio", "--no-inline", "--sort", "symbol", "-g", "none"]
     text = run(["perf", "report", *listing], env={"DEBUGINFOD_URLS": ""}).stdout
     rows = re.findall(r"^ *([\d.]+)% +[\d.]+% +\[\.\] (\w+)", text, re.MULTILINE)
@@ -33,6 +37,7 @@ def find(culprit, workers, *target):
     """Traces with no regions, and checks what must hold on any server."""
     tracer = Tracer("-p", *target, "-d", SECONDS)
     began, before = time.monotonic_ns(), cpu_ns(workers)
+    perf = perf_record(workers)
     summary = tracer.finish()
     busy = (cpu_ns(workers) - before) / (time.monotonic_ns() - began)
     print(tracer.stdout)
@@ -42,7 +47,7 @@ def find(culprit, workers, *target):
     fell = re.search(rf"% +{culprit}\b(?:, under [^,\n]+)?(?:, inside (.+))?", tracer.stdout)
     assert culprit in top or (fell and fell[1] in top)
 
-    expected = perf_shares(workers)
+    expected = perf_shares(perf)
     compared = 0
     for row in summary.regions:
         if row.coverage == 1 and row.cpu_ns and expected.get(row.name, 0) > 0.2:
