@@ -1,5 +1,6 @@
 #include "capture/auto/atlas.h"
 
+#include "capture/mapped.h"
 #include "model/units.h"
 #include "process/process.h"
 
@@ -73,38 +74,36 @@ void atlas_destroy(struct atlas *atlas)
 	g_free(atlas);
 }
 
-static struct atlas_file *file_create(struct binary *binary, const char *path, bool executable,
-				      const char *program_name)
+static struct atlas_file *file_create(const struct candidate *candidate, const char *path)
 {
+	struct binary *binary = candidate->binary;
 	struct atlas_file file = {
 		.binary = binary,
 		.unwinder = unwinder_create(binary),
 		.path = g_strdup(path),
 		.libc = g_str_has_prefix(binary_soname(binary) ?: "", "libc.so"),
-		.program_name = executable ? g_strdup(program_name ?: binary_name(binary)) : NULL,
 		.places = g_hash_table_new(NULL, NULL),
 	};
 
+	if (candidate->executable)
+		file.program_name = g_strdup(candidate->program_name ?: binary_name(binary));
 	return g_memdup2(&file, sizeof(file));
 }
 
 static struct atlas_file *open_file(const struct atlas *atlas, pid_t pid,
 				    const struct mapping *mapping)
 {
-	g_autofree char *root = process_root(pid);
-	struct binary_options options = { root, atlas->debuginfod };
-	int fd = process_open_mapping(pid, mapping, NULL);
-	struct binary *binary = fd < 0 ? NULL : binary_open(fd, mapping->path, &options, NULL);
+	g_autofree char *name = mapping->main ? process_program_name(pid) : NULL;
+	struct mapped_file mapped;
 
-	g_autofree char *name = binary && mapping->main ? process_program_name(pid) : NULL;
-
-	return binary ? file_create(binary, mapping->path, mapping->main, name) : NULL;
+	if (!mapped_open(&mapped, pid, mapping, name, atlas->debuginfod, NULL))
+		return NULL;
+	return file_create(&mapped.candidate, mapping->path);
 }
 
 struct atlas_file *atlas_borrow(struct atlas *atlas, const struct candidate *candidate)
 {
-	struct atlas_file *file = file_create(candidate->binary, binary_name(candidate->binary),
-					      candidate->executable, candidate->program_name);
+	struct atlas_file *file = file_create(candidate, binary_name(candidate->binary));
 
 	file->borrowed = true;
 	g_hash_table_insert(atlas->files, g_strdup_printf("%p", (void *)file), file);
