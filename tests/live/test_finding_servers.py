@@ -99,4 +99,4 @@ def test_redis_with_a_slow_command_among_fast_ones(redis):
     redis.cli("eval", "for i = 1, 200000 do redis.call('set', 'key:' .. i, i) end", 0)
     redis.benchmark("-t", "get,set", "-c", 10, "-l")
     Process([tool("redis-cli"), "-s", redis.socket, "-r", -1, "-i", 0.05, "keys", "*:nothing*"])
-    find("keysCommand", [redis.pid], redis.pid)
+    assert find("keysCommand", [redis.pid], redis.pid).row("keysCommand").coverage == 1

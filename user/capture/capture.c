@@ -11,6 +11,7 @@
 #include "capture/budget.h"
 #include "capture/calibrate.h"
 #include "capture/clock.h"
+#include "capture/demand.h"
 #include "capture/images.h"
 #include "capture/outlet.h"
 #include "capture/running.h"
@@ -83,6 +84,7 @@ static struct capture *create(const struct capture_options *options)
 	capture->to_review = g_ptr_array_new();
 	capture->switching = g_ptr_array_new();
 	capture->lingering = g_ptr_array_new();
+	capture->demanded = g_ptr_array_new();
 	outlet_init(&capture->outlet);
 	plan_init(&capture->plan, &(struct plan_options){ .exact_sites = options->exact_sites,
 							  .skip = note_skip,
@@ -175,6 +177,7 @@ static void step(struct capture *capture)
 	uint64_t due = budget_step(capture);
 
 	units_step(capture);
+	demand_step(capture);
 	engine_settle(capture);
 	targets_step(capture);
 	outlet_step(capture);
@@ -319,6 +322,7 @@ void capture_destroy(struct capture *capture)
 	g_ptr_array_unref(capture->to_review);
 	g_ptr_array_unref(capture->switching);
 	g_ptr_array_unref(capture->lingering);
+	g_ptr_array_unref(capture->demanded);
 	close(capture->epoll);
 	close(capture->timer);
 	setpriority(PRIO_PROCESS, 0, capture->old_priority);

@@ -1,5 +1,6 @@
 #include "capture/decode.h"
 
+#include "capture/demand.h"
 #include "capture/images.h"
 #include "capture/outlet.h"
 #include "capture/running.h"
@@ -60,6 +61,8 @@ static void begin_call(const struct firing *firing, enum event_kind kind)
 	struct event event = { .kind = kind, .frame = firing->frame, .region = live->region };
 
 	live->calls++;
+	if (live->departures)
+		demand_call_begins(capture, unit);
 	if (kind == EVENT_ENTER)
 		tiers_route_call(capture, firing->thread->process, unit,
 				 record->kind == RECORD_HIT ? NULL : (const void *)record, &event);
@@ -113,6 +116,11 @@ static void fire(const struct firing *firing, const struct site *site, bool fres
 		break;
 	case ROLE_RETURN:
 		end_call(firing, EVENT_RETURN, 0);
+		break;
+	case ROLE_DEPART:
+		/* No call has this site as its token, so those of the frame are unmeasured. */
+		if (!demand_call_departs(firing->capture, role->unit, firing->record->time))
+			end_call(firing, EVENT_RESUME, site->id);
 		break;
 	case ROLE_RESUME:
 		end_call(firing, EVENT_RESUME, site->id);

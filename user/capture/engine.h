@@ -58,12 +58,14 @@ struct unit_live {
 	bool held_steady;
 	bool has_open_calls;
 	bool unknown_callers;
-	bool callers_read; /* its routes include the calls that its code shows */
-	uint64_t calls;
-	GPtrArray *held;   /* sites */
-	GPtrArray *routes; /* or NULL */
-	GArray *regions;   /* the ids of those that taps defined, or NULL */
-	GArray *history;   /* its PAUSE and WATCH events, for regions not yet defined; or NULL */
+	bool tried_demand, demanded; /* see demand.h */
+	bool callers_read;	     /* its routes include the calls that its code shows */
+	uint64_t calls, missed;
+	GPtrArray *departures; /* its tail jumps, while its exits are on demand; else NULL */
+	GPtrArray *held;       /* sites */
+	GPtrArray *routes;     /* or NULL */
+	GArray *regions;       /* the ids of those that taps defined, or NULL */
+	GArray *history; /* its PAUSE and WATCH events, for regions not yet defined; or NULL */
 	uint32_t own_price_ns; /* of ending one call, before it moved */
 	uint64_t paused_at;
 	uint64_t observed_ns; /* in windows, since it was last always on */
@@ -191,6 +193,7 @@ struct capture {
 	GPtrArray *to_review; /* sites */
 	GPtrArray *switching; /* units whose state changes once their sites are armed */
 	GPtrArray *lingering; /* units */
+	GPtrArray *demanded;  /* units */
 
 	struct outlet outlet;
 };

@@ -3,6 +3,9 @@
 #include "capture/guide.h"
 #include "capture/outlet.h"
 
+/* What an exit on demand is taken to fire for each call, with the time to disarm it. */
+#define HITS_ON_DEMAND 50
+
 /* The budget is for one thread, and several may share the cost. */
 static double share_of_busiest_thread(const struct capture *capture)
 {
@@ -15,14 +18,18 @@ static double share_of_busiest_thread(const struct capture *capture)
 }
 
 /* A shared site counts in full: the others that hold it may not be chosen. */
-static double cost_of(const struct unit_live *live)
+static double cost_of(const struct unit *unit)
 {
+	const struct unit_live *live = unit->live;
 	double cost = 0;
 
 	for (guint i = 0; i < live->held->len; i++) {
 		const struct site *site = live->held->pdata[i];
+		uint64_t hits = live->departures
+					? MIN(site->live->hits, live->calls * HITS_ON_DEMAND)
+					: site->live->hits;
 
-		cost += (double)site->live->hits * site->price_ns;
+		cost += (double)hits * site->price_ns;
 	}
 	return cost;
 }
@@ -40,7 +47,7 @@ void capture_each_load(const struct capture *capture, load_fn *visit, void *data
 		    live->state == UNIT_REFUSED)
 			continue;
 		visit(data, &unit->region, live->calls || live->region != NO_REGION,
-		      unit->region.exact_overhead > 0 ? MAX(live->load, cost_of(live) * scale)
-						      : cost_of(live) * scale);
+		      unit->region.exact_overhead > 0 ? MAX(live->load, cost_of(unit) * scale)
+						      : cost_of(unit) * scale);
 	}
 }

@@ -1,4 +1,5 @@
 /* Decides, from counted hits and measured prices, where each hot function's calls should end. */
+#include "capture/demand.h"
 #include "capture/outlet.h"
 #include "capture/route.h"
 #include "capture/tiers.h"
@@ -211,7 +212,7 @@ void tiers_review(struct capture *capture)
 		if (site->roles[0].kind == ROLE_RESUME)
 			review_resumption(capture, site);
 		/* Without links, each site takes a tenth of a second to remove. */
-		if (programs_have_links(capture->programs))
+		if (programs_have_links(capture->programs) && !demand_review(capture, site))
 			review_own_exit(capture, site);
 	}
 	g_ptr_array_set_size(capture->to_review, 0);

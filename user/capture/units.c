@@ -1,6 +1,7 @@
 #include "capture/units.h"
 
 #include "capture/armory.h"
+#include "capture/demand.h"
 #include "capture/outlet.h"
 #include "capture/taps.h"
 #include "capture/tiers.h"
@@ -28,6 +29,7 @@ void units_free(struct capture *capture)
 		if (!live)
 			continue;
 		g_ptr_array_unref(live->held);
+		g_clear_pointer(&live->departures, g_ptr_array_unref);
 		g_clear_pointer(&live->routes, g_ptr_array_unref);
 		g_clear_pointer(&live->regions, g_array_unref);
 		g_clear_pointer(&live->history, g_array_unref);
@@ -64,8 +66,11 @@ void unit_sync(struct capture *capture, struct unit *unit)
 	live->held_steady = live->steady;
 	if (opens)
 		hold_all(capture, unit, unit->openers);
-	if (closes && live->exits != EXITS_AT_CALLERS)
-		hold_all(capture, unit, unit->closers);
+	for (guint i = 0; closes && live->exits != EXITS_AT_CALLERS && i < unit->closers->len; i++)
+		if (demand_needs(unit, unit->closers->pdata[i]))
+			unit_hold(capture, unit, unit->closers->pdata[i]);
+	if (closes && live->departures)
+		hold_all(capture, unit, live->departures);
 	tiers_sync(capture, unit, closes);
 }
 
@@ -143,6 +148,17 @@ static void mark_open(void *data, uint32_t region, uint64_t begin_ns, uint64_t t
 		((struct unit *)region_units->pdata[region])->live->has_open_calls = true;
 }
 
+void units_find_open(struct capture *capture, const GPtrArray *units)
+{
+	const struct open_calls *open_calls = &capture->options.open_calls;
+
+	for (guint i = 0; i < units->len; i++)
+		((struct unit *)units->pdata[i])->live->has_open_calls = false;
+	outlet_flush(capture);
+	if (capture->outlet.started)
+		open_calls->each(open_calls->owner, mark_open, capture->outlet.region_units);
+}
+
 static void switch_off(struct capture *capture, struct unit *unit, enum unit_state state)
 {
 	const struct tap_client *taps = capture->options.taps;
@@ -157,16 +173,11 @@ static void switch_off(struct capture *capture, struct unit *unit, enum unit_sta
 
 void units_step(struct capture *capture)
 {
-	const struct open_calls *open_calls = &capture->options.open_calls;
 	GPtrArray *lingering = capture->lingering;
 
 	if (!lingering->len)
 		return;
-	for (guint i = 0; i < lingering->len; i++)
-		((struct unit *)lingering->pdata[i])->live->has_open_calls = false;
-	outlet_flush(capture);
-	if (capture->outlet.started)
-		open_calls->each(open_calls->owner, mark_open, capture->outlet.region_units);
+	units_find_open(capture, lingering);
 	for (guint i = lingering->len; i-- > 0;) {
 		struct unit *unit = lingering->pdata[i];
 		double allowed = LINGER_ALLOWANCE_NS +

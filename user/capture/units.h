@@ -25,3 +25,5 @@ void units_step(struct capture *capture);
 void units_site_refused(struct capture *capture, struct site *site);
 /* For messages. */
 const char *unit_name(const struct unit *unit);
+/* Sets `has_open_calls` of these units. */
+void units_find_open(struct capture *capture, const GPtrArray *units);

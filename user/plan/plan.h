@@ -35,6 +35,7 @@ enum role_kind {
 	ROLE_TAP_POINT,
 	ROLE_REPEAT, /* the next hit of `entry` is no new call */
 	ROLE_LEAVE,  /* a long jump or a switch starts here */
+	ROLE_DEPART, /* the unit makes a tail call */
 	ROLE_RETURN,
 	ROLE_TAP_RETURN,
 	ROLE_LOADER, /* the dynamic loader has changed the mappings */

@@ -8,7 +8,7 @@
 
 /* The engine arms this many at once. */
 #define BATCH 100
-#define SHORTEST_NS (250 * NS_PER_MS)
+#define SHORTEST_NS (400 * NS_PER_MS)
 /* Work that comes in bursts is waited for, if it is this much of the whole. */
 #define LONGEST_NS (1200 * NS_PER_MS)
 #define AWAITED_SHARE 0.15
