@@ -100,6 +100,7 @@ static void a_counted_call_is_not_a_child_of_one_that_ended_unseen(void **state 
 	EVENT(COUNT, 10, .region = SCRIPT_LEAF, .frame = 100);
 	look_at(100);
 	assert_int_equal(g_array_index(profile->tree, struct node, 1).parent, NO_NODE);
+	assert_int_equal(g_array_index(profile->tree, struct node, 0).unmeasured, 1);
 }
 
 static void a_chained_call_ends_with_its_caller(void **state G_GNUC_UNUSED)

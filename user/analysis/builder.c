@@ -305,7 +305,7 @@ void builder_reset(struct builder *builder)
 	for (uint32_t i = 0; i < builder->path_count; i++) {
 		struct path *path = &builder->ledger.paths[i];
 
-		path->calls = path->wall_ns = path->cost_ns = 0;
+		path->calls = path->unmeasured = path->wall_ns = path->cost_ns = 0;
 	}
 	for (uint32_t id = 0; id < builder->regions->len; id++) {
 		struct region_state *region = region_state(builder, id);

@@ -182,6 +182,7 @@ static void add_tree(struct profile *to, struct id_map *paths, const GArray *tre
 		struct node *sum = &g_array_index(to->tree, struct node, places[i]);
 
 		sum->calls += places[i] == empty.parent ? 0 : node->calls;
+		sum->unmeasured += node->unmeasured;
 		sum->exclusive_ns += node->exclusive_ns;
 		sum->net_exclusive_ns += node->net_exclusive_ns;
 		sum->estimated_exclusive_ns += node->estimated_exclusive_ns;

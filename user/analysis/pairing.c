@@ -93,49 +93,6 @@ HOT struct frame *push(struct builder *builder, struct task *task, struct stack 
 	return frame;
 }
 
-static void describe(struct call *call, const struct builder *builder, const struct frame *frame)
-{
-	const struct task *task = frame->thread;
-
-	call->thread = &task->info;
-	call->region = &region_state(builder, frame->region)->region;
-	call->region_id = frame->region;
-	call->depth = frame->level;
-	call->begin_ns = frame->begin_ns;
-	call->already = frame->flags & FRAME_ALREADY;
-	call->frame = frame;
-	call->builder = builder;
-}
-
-bool call_step_out(struct call *call)
-{
-	if (!call->depth)
-		return false;
-	describe(call, call->builder, (const struct frame *)call->frame - 1);
-	call->exclusive_ns = call->exclusive_cost_ns = 0;
-	call->ending = ENDED_OPEN;
-	return true;
-}
-
-static void observe(const struct builder *builder, const struct track *track,
-		    const struct frame *frame, enum ending ending, struct own_time exclusive)
-{
-	struct call call = {
-		.stack_id = track->kind == TRACK_KEYED ? 0 : track->id,
-		.end_ns = track->stack.now_ns,
-		.exclusive_ns = exclusive.wall_ns,
-		.exclusive_cost_ns = exclusive.cost_ns,
-		.ending = ending,
-	};
-
-	if (frame->tally == DISCARD || frame->begin_ns >= builder->options.to_ns ||
-	    call.end_ns < builder->options.from_ns ||
-	    !region_state(builder, frame->region)->observed)
-		return;
-	describe(&call, builder, frame);
-	builder->options.observe(builder->options.observer_data, &call);
-}
-
 HOT void charge(const struct ledger *ledger, const struct frame *frame, struct own_time exclusive)
 {
 	ledger->paths[frame->node].wall_ns += exclusive.wall_ns;
@@ -150,11 +107,13 @@ HOT void pop_inline(struct builder *builder, const struct ledger *ledger, struct
 	struct task *task = frame->thread;
 
 	charge(ledger, frame, exclusive);
+	if (ending == ENDED_UNMEASURED && !(frame->flags & FRAME_UNCOUNTED))
+		ledger->paths[frame->node].unmeasured++;
 	if (!ledger->observed)
 		return;
 	task->open_calls--;
 	if (builder->options.observe)
-		observe(builder, track, frame, ending, exclusive);
+		observer_tell(builder, track, frame, ending, exclusive);
 }
 
 static void pop_into(struct builder *builder, const struct ledger *ledger, struct track *track,

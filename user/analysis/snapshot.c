@@ -189,6 +189,7 @@ static void add_tree(const struct snapshot *snapshot)
 			.parent = nodes[paths[i].parent],
 			.region_id = paths[i].region,
 			.calls = paths[i].calls,
+			.unmeasured = paths[i].unmeasured,
 			.exclusive_ns = paths[i].wall_ns,
 			.net_exclusive_ns = net_ns,
 			.estimated_exclusive_ns = net_ns,

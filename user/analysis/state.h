@@ -5,6 +5,7 @@
  *	pairing.c   what an event does to one stack
  *	tracks.c    the stacks that are no thread's own: fibers, goroutines, keyed spans
  *	tasks.c     threads, and the folding of ended ones
+ *	observer.c  ended calls, for the observer
  *	snapshot.c  from all of this to a profile
  */
 #pragma once
@@ -39,6 +40,7 @@ struct region_state {
 struct path {
 	uint32_t parent, region;
 	uint64_t calls, wall_ns, cost_ns; /* exclusive */
+	uint64_t unmeasured;
 };
 
 /* Where ended calls are added. A snapshot closes open calls into a copy. */
@@ -158,6 +160,10 @@ void pair_forget(struct builder *builder, struct track *track, const struct even
 /* Ends all of its calls, as ENDED_OPEN or ENDED_UNMEASURED. */
 void pair_close(struct builder *builder, const struct ledger *ledger, struct track *track,
 		enum ending ending);
+
+/* observer.c. `frame` has just been popped. */
+void observer_tell(const struct builder *builder, const struct track *track,
+		   const struct frame *frame, enum ending ending, struct own_time exclusive);
 
 /* tracks.c */
 void tracks_join(struct builder *builder, struct task *task);

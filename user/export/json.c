@@ -215,6 +215,8 @@ void json_write_tree(struct json_out *json, const struct profile *profile)
 			json_string(json, "key", region->key);
 		json_integer(json, "region_id", node->region_id);
 		json_integer(json, "calls", node->calls);
+		if (node->unmeasured)
+			json_integer(json, "unmeasured", node->unmeasured);
 		json_known(json, "inclusive_ns", timed, node->inclusive_ns);
 		json_known(json, "exclusive_ns", timed, node->exclusive_ns);
 		json_known(json, "net_exclusive_ns", timed, node->net_exclusive_ns);

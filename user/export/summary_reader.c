@@ -1,139 +1,65 @@
 #include "export/summary_reader.h"
 
-#include <json.h>
 #include <math.h>
 #include <string.h>
 
 #include "analysis/timeline.h"
+#include "export/json_in.h"
 #include "model/error.h"
 #include "store/format.h"
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
-/* A missing or null member reads as zero. One of the wrong kind is noted, and reading goes on. */
-struct parser {
-	struct profile *profile;
-	const char *wrong; /* the name of the first member that is */
-};
-
-static void expect(struct parser *parser, bool right, const char *name)
+static uint32_t read_region(struct json_in *in, struct profile *profile, json_object *object,
+			    enum region_kind kind)
 {
-	if (!right && !parser->wrong)
-		parser->wrong = name;
-}
+	uint64_t id = json_get_count(in, object, "region_id");
 
-static json_object *member(struct parser *parser, json_object *object, const char *name,
-			   enum json_type type)
-{
-	json_object *value = NULL;
-
-	json_object_object_get_ex(object, name, &value);
-	if (json_object_is_type(value, type) ||
-	    (type == json_type_double && json_object_is_type(value, json_type_int)))
-		return value;
-	expect(parser, !value, name);
-	return NULL;
-}
-
-static int64_t integer(struct parser *parser, json_object *object, const char *name)
-{
-	return json_object_get_int64(member(parser, object, name, json_type_double));
-}
-
-static uint64_t count(struct parser *parser, json_object *object, const char *name)
-{
-	json_object *value = member(parser, object, name, json_type_double);
-
-	expect(parser, json_object_get_int64(value) >= 0, name);
-	return json_object_get_uint64(value);
-}
-
-static double real(struct parser *parser, json_object *object, const char *name)
-{
-	double value = json_object_get_double(member(parser, object, name, json_type_double));
-
-	expect(parser, isfinite(value), name);
-	return isfinite(value) ? value : 0;
-}
-
-static bool flag(struct parser *parser, json_object *object, const char *name)
-{
-	return json_object_get_boolean(member(parser, object, name, json_type_boolean));
-}
-
-static char *string(struct parser *parser, json_object *object, const char *name)
-{
-	return (char *)json_object_get_string(member(parser, object, name, json_type_string));
-}
-
-static char *text_of(struct parser *parser, json_object *object, const char *name)
-{
-	char *text = string(parser, object, name);
-
-	expect(parser, text, name);
-	return text ? text : (char *)"";
-}
-
-static size_t length_of(json_object *array)
-{
-	return json_object_is_type(array, json_type_array) ? json_object_array_length(array) : 0;
-}
-
-#define each_item(item, object, name) \
-	for (json_object *list_ = member(parser, object, name, json_type_array), *item; list_; \
-	     list_ = NULL) \
-		for (size_t index_ = 0; index_ < length_of(list_) && \
-					(item = json_object_array_get_idx(list_, index_), true); \
-		     index_++)
-
-static uint32_t read_region(struct parser *parser, json_object *object, enum region_kind kind)
-{
-	uint64_t id = count(parser, object, "region_id");
-
-	expect(parser, member(parser, object, "region_id", json_type_int) && id < MAX_REGION_IDS,
-	       "region_id");
+	json_expect(in, json_member(in, object, "region_id", json_type_int) && id < MAX_REGION_IDS,
+		    "region_id");
 	id %= MAX_REGION_IDS;
-	if (id < parser->profile->regions->len && profile_region(parser->profile, id))
+	if (id < profile->regions->len && profile_region(profile, id))
 		return id;
 	g_autoptr(GPtrArray) aliases = g_ptr_array_new();
-	const char *address = string(parser, object, "address");
+	const char *address = json_get_string(in, object, "address");
 
-	each_item(alias, object, "aliases")
+	json_each(in, alias, object, "aliases")
 	{
 		g_ptr_array_add(aliases, (char *)json_object_get_string(alias));
 	}
 	g_ptr_array_add(aliases, NULL);
 	struct region region = {
-		.name = text_of(parser, object, "name"),
+		.name = json_get_text(in, object, "name"),
 		.aliases = (char **)aliases->pdata,
-		.module = string(parser, object, "module"),
-		.file = string(parser, object, "file"),
-		.group = string(parser, object, "group"),
-		.key = string(parser, object, "key"),
-		.build_id = string(parser, object, "build_id"),
+		.module = json_get_string(in, object, "module"),
+		.file = json_get_string(in, object, "file"),
+		.group = json_get_string(in, object, "group"),
+		.key = json_get_string(in, object, "key"),
+		.build_id = json_get_string(in, object, "build_id"),
 		.address = address ? g_ascii_strtoull(address, NULL, 16) : 0,
-		.line = (uint32_t)count(parser, object, "line"),
-		.kind = g_strcmp0(string(parser, object, "kind"), "span") == 0 ? REGION_SPAN : kind,
-		.counted_only = flag(parser, object, "counted_only"),
-		.inlined = flag(parser, object, "inlined"),
-		.exact_overhead = real(parser, object, "exact_overhead"),
+		.line = (uint32_t)json_get_count(in, object, "line"),
+		.kind = g_strcmp0(json_get_string(in, object, "kind"), "span") == 0 ? REGION_SPAN
+										    : kind,
+		.counted_only = json_get_flag(in, object, "counted_only"),
+		.inlined = json_get_flag(in, object, "inlined"),
+		.exact_overhead = json_get_real(in, object, "exact_overhead"),
 	};
 
-	profile_set_region(parser->profile, id, &region);
+	profile_set_region(profile, id, &region);
 	return id;
 }
 
-static struct moments read_moments(struct parser *parser, json_object *object)
+static struct moments read_moments(struct json_in *in, json_object *object)
 {
 	struct moments moments = {
-		.count = count(parser, object, "count"),
-		.sum = integer(parser, object, "sum"),
-		.min = integer(parser, object, "min"),
-		.max = integer(parser, object, "max"),
-		.mean = real(parser, object, "mean"),
+		.count = json_get_count(in, object, "count"),
+		.sum = json_get_integer(in, object, "sum"),
+		.min = json_get_integer(in, object, "min"),
+		.max = json_get_integer(in, object, "max"),
+		.mean = json_get_real(in, object, "mean"),
 	};
 
-	moments.squares = powl(real(parser, object, "stddev"), 2) * moments.count;
+	moments.squares = powl(json_get_real(in, object, "stddev"), 2) * moments.count;
 	/* json-c stops at 64 bits. */
 	if (moments.sum == INT64_MAX || moments.sum == INT64_MIN)
 		moments.sum = (__int128)CLAMP(moments.mean * moments.count, -0x1p100L, 0x1p100L);
@@ -142,13 +68,13 @@ static struct moments read_moments(struct parser *parser, json_object *object)
 	return moments;
 }
 
-static void read_histogram(struct parser *parser, json_object *object, struct tally *tally)
+static void read_histogram(struct json_in *in, json_object *object, struct tally *tally)
 {
 	uint64_t total = 0;
 
-	each_item(pair, object, "histogram")
+	json_each(in, pair, object, "histogram")
 	{
-		if (length_of(pair) != 2)
+		if (json_length(pair) != 2)
 			break;
 		uint64_t calls = json_object_get_uint64(json_object_array_get_idx(pair, 1));
 
@@ -156,234 +82,235 @@ static void read_histogram(struct parser *parser, json_object *object, struct ta
 			      json_object_get_uint64(json_object_array_get_idx(pair, 0)), calls);
 		total += calls;
 	}
-	expect(parser, total == tally->ended, "histogram");
+	json_expect(in, total == tally->ended, "histogram");
 }
 
-static void read_durations(struct parser *parser, json_object *object, struct row *row)
+static void read_durations(struct json_in *in, struct profile *profile, json_object *object,
+			   struct row *row)
 {
 	struct tally *tally = &row->tally;
-	long double stddev = count(parser, object, "stddev_ns");
+	long double stddev = json_get_count(in, object, "stddev_ns");
 
-	tally->ended = count(parser, object, "ended");
-	tally->ended_ns = count(parser, object, "ended_ns");
-	tally->last_ns = count(parser, object, "last_ns");
-	tally->min_ns = count(parser, object, "min_ns");
-	tally->max_ns = count(parser, object, "max_ns");
-	tally->max_at_ns = count(parser, object, "max_at_ns");
-	tally->last_at_ns = parser->profile->to_ns;
+	tally->ended = json_get_count(in, object, "ended");
+	tally->ended_ns = json_get_count(in, object, "ended_ns");
+	tally->last_ns = json_get_count(in, object, "last_ns");
+	tally->min_ns = json_get_count(in, object, "min_ns");
+	tally->max_ns = json_get_count(in, object, "max_ns");
+	tally->max_at_ns = json_get_count(in, object, "max_at_ns");
+	tally->last_at_ns = profile->to_ns;
 	if (tally->ended)
 		tally->squares =
 			(unsigned __int128)tally->ended_ns * tally->ended_ns / tally->ended +
 			(unsigned __int128)MIN(stddev * stddev * tally->ended, 0x1p126L);
-	row->p50_ns = count(parser, object, "p50_ns");
-	row->p90_ns = count(parser, object, "p90_ns");
-	row->p99_ns = count(parser, object, "p99_ns");
+	row->p50_ns = json_get_count(in, object, "p50_ns");
+	row->p90_ns = json_get_count(in, object, "p90_ns");
+	row->p99_ns = json_get_count(in, object, "p99_ns");
 }
 
-static void read_times(struct parser *parser, json_object *object, struct row *row)
+static void read_times(struct json_in *in, json_object *object, struct row *row)
 {
 	struct tally *tally = &row->tally;
 
-	row->net_inclusive_ns = count(parser, object, "net_inclusive_ns");
-	row->net_exclusive_ns = count(parser, object, "net_exclusive_ns");
-	row->estimated_inclusive_ns = count(parser, object, "estimated_inclusive_ns");
-	row->estimated_exclusive_ns = count(parser, object, "estimated_exclusive_ns");
-	tally->inclusive.wall_ns = count(parser, object, "inclusive_ns");
+	row->net_inclusive_ns = json_get_count(in, object, "net_inclusive_ns");
+	row->net_exclusive_ns = json_get_count(in, object, "net_exclusive_ns");
+	row->estimated_inclusive_ns = json_get_count(in, object, "estimated_inclusive_ns");
+	row->estimated_exclusive_ns = json_get_count(in, object, "estimated_exclusive_ns");
+	tally->inclusive.wall_ns = json_get_count(in, object, "inclusive_ns");
 	tally->inclusive.cost_ns = less(tally->inclusive.wall_ns, row->net_inclusive_ns);
-	tally->inclusive.runnable_ns = count(parser, object, "runnable_ns");
-	tally->inclusive.blocked_ns = count(parser, object, "blocked_ns");
-	tally->inclusive.user_ns = count(parser, object, "user_ns");
-	tally->inclusive.system_ns = count(parser, object, "system_ns");
-	tally->exclusive.wall_ns = count(parser, object, "exclusive_ns");
-	tally->exclusive.cost_ns = count(parser, object, "probe_ns");
-	tally->exclusive.runnable_ns = count(parser, object, "exclusive_runnable_ns");
-	tally->exclusive.blocked_ns = count(parser, object, "exclusive_blocked_ns");
+	tally->inclusive.runnable_ns = json_get_count(in, object, "runnable_ns");
+	tally->inclusive.blocked_ns = json_get_count(in, object, "blocked_ns");
+	tally->inclusive.user_ns = json_get_count(in, object, "user_ns");
+	tally->inclusive.system_ns = json_get_count(in, object, "system_ns");
+	tally->exclusive.wall_ns = json_get_count(in, object, "exclusive_ns");
+	tally->exclusive.cost_ns = json_get_count(in, object, "probe_ns");
+	tally->exclusive.runnable_ns = json_get_count(in, object, "exclusive_runnable_ns");
+	tally->exclusive.blocked_ns = json_get_count(in, object, "exclusive_blocked_ns");
 	tally->cpu_unknown =
-		!row->counted_only && !member(parser, object, "cpu_ns", json_type_double);
+		!row->counted_only && !json_member(in, object, "cpu_ns", json_type_double);
 }
 
-static void read_calls(struct parser *parser, json_object *object, struct row *row)
+static void read_calls(struct json_in *in, struct profile *profile, json_object *object,
+		       struct row *row)
 {
 	struct tally *tally = &row->tally;
 
-	tally->calls = count(parser, object, "calls");
-	tally->open = count(parser, object, "open");
-	tally->unwound = count(parser, object, "unwound");
-	tally->unmeasured = count(parser, object, "unmeasured");
-	tally->unmatched = count(parser, object, "unmatched");
-	tally->crossed = count(parser, object, "crossed");
-	row->counted_only = flag(parser, object, "counted_only");
-	row->estimated = flag(parser, object, "estimated");
-	row->estimated_calls = count(parser, object, "estimated_calls");
-	read_times(parser, object, row);
-	read_durations(parser, object, row);
+	tally->calls = json_get_count(in, object, "calls");
+	tally->open = json_get_count(in, object, "open");
+	tally->unwound = json_get_count(in, object, "unwound");
+	tally->unmeasured = json_get_count(in, object, "unmeasured");
+	tally->unmatched = json_get_count(in, object, "unmatched");
+	tally->crossed = json_get_count(in, object, "crossed");
+	row->counted_only = json_get_flag(in, object, "counted_only");
+	row->estimated = json_get_flag(in, object, "estimated");
+	row->estimated_calls = json_get_count(in, object, "estimated_calls");
+	read_times(in, object, row);
+	read_durations(in, profile, object, row);
 }
 
-static void read_row(struct parser *parser, json_object *object, struct tables *tables,
-		     enum region_kind kind)
+static void read_row(struct json_in *in, struct profile *profile, json_object *object,
+		     struct tables *tables, enum region_kind kind)
 {
-	struct row *row =
-		profile_add_row(parser->profile, tables, read_region(parser, object, kind));
+	struct row *row = profile_add_row(profile, tables, read_region(in, profile, object, kind));
 
-	row->coverage = real(parser, object, "coverage");
-	expect(parser, row->coverage >= 0 && row->coverage <= 1, "coverage");
+	row->coverage = json_get_real(in, object, "coverage");
+	json_expect(in, row->coverage >= 0 && row->coverage <= 1, "coverage");
 	row->thread_spread =
-		read_moments(parser, member(parser, object, "thread_spread", json_type_object));
+		read_moments(in, json_member(in, object, "thread_spread", json_type_object));
 	row->file_spread =
-		read_moments(parser, member(parser, object, "file_spread", json_type_object));
+		read_moments(in, json_member(in, object, "file_spread", json_type_object));
 	if (kind == REGION_FUNCTION) {
-		read_calls(parser, object, row);
-		if (tables == &parser->profile->tables)
-			read_histogram(parser, object, &row->tally);
+		read_calls(in, profile, object, row);
+		if (tables == &profile->tables)
+			read_histogram(in, object, &row->tally);
 		return;
 	}
-	row->tally.calls = count(parser, object, "count");
-	row->estimated_calls = count(parser, object, "estimated_count");
+	row->tally.calls = json_get_count(in, object, "count");
+	row->estimated_calls = json_get_count(in, object, "estimated_count");
 	if (kind == REGION_VALUE) {
 		row->tally.values = g_new(struct moments, 1);
-		*row->tally.values = read_moments(parser, object);
+		*row->tally.values = read_moments(in, object);
 	}
 }
 
-static void read_tables(struct parser *parser, json_object *object, struct tables *tables)
+static void read_tables(struct json_in *in, struct profile *profile, json_object *object,
+			struct tables *tables)
 {
-	expect(parser, member(parser, object, "regions", json_type_array), "regions");
-	each_item(row, object, "regions")
+	json_expect(in, json_member(in, object, "regions", json_type_array), "regions");
+	json_each(in, row, object, "regions")
 	{
-		read_row(parser, row, tables, REGION_FUNCTION);
+		read_row(in, profile, row, tables, REGION_FUNCTION);
 	}
-	each_item(row, object, "counters")
+	json_each(in, row, object, "counters")
 	{
-		read_row(parser, row, tables, REGION_COUNTER);
+		read_row(in, profile, row, tables, REGION_COUNTER);
 	}
-	each_item(row, object, "values")
+	json_each(in, row, object, "values")
 	{
-		read_row(parser, row, tables, REGION_VALUE);
+		read_row(in, profile, row, tables, REGION_VALUE);
 	}
 }
 
-static void read_parts(struct parser *parser, json_object *root, const char *name, GArray *parts)
+static void read_parts(struct json_in *in, struct profile *profile, json_object *root,
+		       const char *name, GArray *parts)
 {
-	each_item(object, root, name)
+	json_each(in, object, root, name)
 	{
 		struct part names = {
-			.pid = (int32_t)integer(parser, object, "pid"),
-			.tid = (int32_t)integer(parser, object, "tid"),
-			.name = text_of(parser, object, "name"),
-			.process_name = string(parser, object, "process_name"),
-			.host = string(parser, object, "host"),
-			.folded = count(parser, object, "folded"),
+			.pid = (int32_t)json_get_integer(in, object, "pid"),
+			.tid = (int32_t)json_get_integer(in, object, "tid"),
+			.name = json_get_text(in, object, "name"),
+			.process_name = json_get_string(in, object, "process_name"),
+			.host = json_get_string(in, object, "host"),
+			.folded = json_get_count(in, object, "folded"),
 		};
 
 		if (!names.process_name)
 			names.process_name = names.name;
-		read_tables(parser, object,
-			    &profile_add_part(parser->profile, parts, &names)->tables);
+		read_tables(in, profile, object, &profile_add_part(profile, parts, &names)->tables);
 	}
 }
 
-static void read_tree(struct parser *parser, json_object *root)
+static void read_tree(struct json_in *in, struct profile *profile, json_object *root)
 {
-	GArray *tree = parser->profile->tree;
+	GArray *tree = profile->tree;
 
-	each_item(object, root, "tree")
+	json_each(in, object, root, "tree")
 	{
-		bool child = member(parser, object, "parent", json_type_int);
-		bool estimated = member(parser, object, "estimated_exclusive_ns", json_type_int);
-		uint64_t parent = count(parser, object, "parent");
+		bool child = json_member(in, object, "parent", json_type_int);
+		bool estimated = json_member(in, object, "estimated_exclusive_ns", json_type_int);
+		uint64_t parent = json_get_count(in, object, "parent");
 		struct node node = {
 			.parent = child && parent < tree->len ? (uint32_t)parent : NO_NODE,
-			.region_id = read_region(parser, object, REGION_FUNCTION),
-			.calls = count(parser, object, "calls"),
-			.exclusive_ns = count(parser, object, "exclusive_ns"),
-			.net_exclusive_ns = count(parser, object, "net_exclusive_ns"),
-			.estimated_exclusive_ns =
-				count(parser, object,
-				      estimated ? "estimated_exclusive_ns" : "net_exclusive_ns"),
+			.region_id = read_region(in, profile, object, REGION_FUNCTION),
+			.calls = json_get_count(in, object, "calls"),
+			.unmeasured = json_get_count(in, object, "unmeasured"),
+			.exclusive_ns = json_get_count(in, object, "exclusive_ns"),
+			.net_exclusive_ns = json_get_count(in, object, "net_exclusive_ns"),
+			.estimated_exclusive_ns = json_get_count(
+				in, object,
+				estimated ? "estimated_exclusive_ns" : "net_exclusive_ns"),
 		};
 
-		expect(parser,
-		       count(parser, object, "id") == tree->len &&
-			       child == (node.parent != NO_NODE),
-		       "tree");
+		json_expect(in,
+			    json_get_count(in, object, "id") == tree->len &&
+				    child == (node.parent != NO_NODE),
+			    "tree");
 		g_array_append_val(tree, node);
 	}
-	profile_sum_tree(parser->profile);
+	profile_sum_tree(profile);
 }
 
-static void read_notes(struct parser *parser, json_object *root, const char *name,
-		       enum note_kind kind)
+static void read_notes(struct json_in *in, struct profile *profile, json_object *root,
+		       const char *name, enum note_kind kind)
 {
-	each_item(object, root, name)
+	json_each(in, object, root, name)
 	{
 		struct note note = {
 			.kind = kind,
-			.name = string(parser, object, "name"),
-			.module = string(parser, object, "module"),
+			.name = json_get_string(in, object, "name"),
+			.module = json_get_string(in, object, "module"),
 			.text = kind == NOTE_ADVICE ? json_object_get_string(object)
-						    : string(parser, object, "reason"),
-			.pid = (int32_t)integer(parser, object, "pid"),
-			.from_ns = count(parser, object, "from_ns"),
-			.to_ns = count(parser, object, "to_ns"),
+						    : json_get_string(in, object, "reason"),
+			.pid = (int32_t)json_get_integer(in, object, "pid"),
+			.from_ns = json_get_count(in, object, "from_ns"),
+			.to_ns = json_get_count(in, object, "to_ns"),
 		};
 
-		profile_add_note(parser->profile, &note);
+		profile_add_note(profile, &note);
 	}
 }
 
-static struct anchor read_anchor(struct parser *parser, json_object *object, const char *unix_name)
+static struct anchor read_anchor(struct json_in *in, json_object *object, const char *unix_name)
 {
 	return (struct anchor){
-		.time_ns = count(parser, object, "time_ns"),
-		.unix_ns = g_ascii_strtoll(text_of(parser, object, unix_name), NULL, 10),
-		.uncertainty_ns = (uint32_t)count(parser, object, "uncertainty_ns"),
-		.utc_offset_s = (int32_t)integer(parser, object, "utc_offset_s"),
+		.time_ns = json_get_count(in, object, "time_ns"),
+		.unix_ns = g_ascii_strtoll(json_get_text(in, object, unix_name), NULL, 10),
+		.uncertainty_ns = (uint32_t)json_get_count(in, object, "uncertainty_ns"),
+		.utc_offset_s = (int32_t)json_get_integer(in, object, "utc_offset_s"),
 	};
 }
 
-static void read_run(struct parser *parser, json_object *root)
+static void read_run(struct json_in *in, struct profile *profile, json_object *root)
 {
-	json_object *clock = member(parser, root, "clock", json_type_object);
-	struct profile *profile = parser->profile;
+	json_object *clock = json_member(in, root, "clock", json_type_object);
 	struct run run = {
-		.anchor = read_anchor(parser, clock, "start_unix_ns"),
+		.anchor = read_anchor(in, clock, "start_unix_ns"),
 		.start_monotonic_ns =
-			g_ascii_strtoull(text_of(parser, clock, "start_monotonic_ns"), NULL, 10),
-		.host = string(parser, root, "host"),
-		.target = string(parser, root, "target"),
-		.max_overhead = real(parser, root, "max_overhead"),
-		.cpu_time = flag(parser, root, "cpu_time"),
+			g_ascii_strtoull(json_get_text(in, clock, "start_monotonic_ns"), NULL, 10),
+		.host = json_get_string(in, root, "host"),
+		.target = json_get_string(in, root, "target"),
+		.max_overhead = json_get_real(in, root, "max_overhead"),
+		.cpu_time = json_get_flag(in, root, "cpu_time"),
 	};
 
 	profile_set_run(profile, &run);
 	timeline_add(profile->anchors, &run.anchor);
-	each_item(object, clock, "steps")
+	json_each(in, object, clock, "steps")
 	{
-		struct anchor anchor = read_anchor(parser, object, "unix_ns");
+		struct anchor anchor = read_anchor(in, object, "unix_ns");
 
 		timeline_add(profile->anchors, &anchor);
 	}
 }
 
-static void read_progress(struct parser *parser, json_object *root)
+static void read_progress(struct json_in *in, struct profile *profile, json_object *root)
 {
-	json_object *window = member(parser, root, "window", json_type_object);
-	json_object *events = member(parser, root, "events", json_type_object);
-	struct profile *profile = parser->profile;
+	json_object *window = json_member(in, root, "window", json_type_object);
+	json_object *events = json_member(in, root, "events", json_type_object);
 
 	profile->windowed = window;
-	profile->from_ns = count(parser, window, "from_ns");
-	profile->to_ns = profile->from_ns + count(parser, root, "duration_ns");
-	profile->cut_short = flag(parser, root, "cut_short");
-	profile->files = (uint32_t)CLAMP(count(parser, root, "files"), 1, G_MAXINT32);
+	profile->from_ns = json_get_count(in, window, "from_ns");
+	profile->to_ns = profile->from_ns + json_get_count(in, root, "duration_ns");
+	profile->cut_short = json_get_flag(in, root, "cut_short");
+	profile->files = (uint32_t)CLAMP(json_get_count(in, root, "files"), 1, G_MAXINT32);
 	profile->progress = (struct progress){
-		.time_ns = MAX(profile->to_ns, count(parser, window, "of_ns")),
-		.recorded = count(parser, events, "recorded"),
-		.lost = count(parser, events, "lost"),
-		.overhead = real(parser, root, "overhead"),
+		.time_ns = MAX(profile->to_ns, json_get_count(in, window, "of_ns")),
+		.recorded = json_get_count(in, events, "recorded"),
+		.lost = json_get_count(in, events, "lost"),
+		.overhead = json_get_real(in, root, "overhead"),
 		.final = !profile->cut_short,
 	};
-	each_item(limit, root, "limits")
+	json_each(in, limit, root, "limits")
 	{
 		for (int i = 0; i < LIMIT_KINDS; i++) {
 			if (g_strcmp0(json_object_get_string(limit), limit_texts[i].name) == 0)
@@ -395,27 +322,27 @@ static void read_progress(struct parser *parser, json_object *root)
 static bool read_summary(struct profile *profile, json_object *root, const char *name,
 			 GError **error)
 {
-	struct parser parser = { .profile = profile };
+	struct json_in reading = { 0 };
 
-	if (g_strcmp0(string(&parser, root, "format"), "spent-summary") != 0)
+	if (g_strcmp0(json_get_string(&reading, root, "format"), "spent-summary") != 0)
 		return fail(error, ERROR_DAMAGED,
 			    "%s is JSON, but not a summary from spent's --json", name);
-	if (integer(&parser, root, "version") != 1)
+	if (json_get_integer(&reading, root, "version") != 1)
 		return fail(error, ERROR_UNSUPPORTED,
 			    "%s is not a summary of version 1, the one that this spent reads",
 			    name);
-	read_run(&parser, root);
-	read_progress(&parser, root);
-	read_tables(&parser, root, &profile->tables);
-	read_parts(&parser, root, "threads", profile->threads);
-	read_parts(&parser, root, "processes", profile->processes);
-	read_tree(&parser, root);
-	read_notes(&parser, root, "skipped", NOTE_SKIPPED);
-	read_notes(&parser, root, "blind", NOTE_BLIND);
-	read_notes(&parser, root, "notes", NOTE_ADVICE);
-	return !parser.wrong ||
+	read_run(&reading, profile, root);
+	read_progress(&reading, profile, root);
+	read_tables(&reading, profile, root, &profile->tables);
+	read_parts(&reading, profile, root, "threads", profile->threads);
+	read_parts(&reading, profile, root, "processes", profile->processes);
+	read_tree(&reading, profile, root);
+	read_notes(&reading, profile, root, "skipped", NOTE_SKIPPED);
+	read_notes(&reading, profile, root, "blind", NOTE_BLIND);
+	read_notes(&reading, profile, root, "notes", NOTE_ADVICE);
+	return !reading.wrong ||
 	       fail(error, ERROR_DAMAGED, "%s is damaged: a \"%s\" is missing or wrong", name,
-		    parser.wrong);
+		    reading.wrong);
 }
 
 static json_object *parse_json(const char *text, size_t size, const char *name, GError **error)

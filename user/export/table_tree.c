@@ -88,6 +88,14 @@ static void time_cell(struct grid *grid, bool timed, uint64_t ns, uint64_t seen_
 	grid_cell(grid, timed ? text : "-", ns != seen_ns ? "yellow" : NULL);
 }
 
+static char *marks_of(const struct node *node, bool sampled)
+{
+	if (!node->unmeasured)
+		return g_strdup(sampled ? "(calls seen)" : "");
+	return g_strdup_printf("(%s%s unmeasured)", sampled ? "calls seen, " : "",
+			       format_count(node->unmeasured).text);
+}
+
 static void add_node(const struct walk *walk, uint32_t index)
 {
 	const struct node *node = node_at(walk->profile, index);
@@ -96,8 +104,9 @@ static void add_node(const struct walk *walk, uint32_t index)
 	g_autofree char *label = region_label(region);
 	double share = walk->total > 0 ? (double)node->estimated_inclusive_ns / walk->total : 0;
 	bool timed = !region->counted_only;
+	g_autofree char *marks = marks_of(node, walk->branches[index].sampled);
 
-	grid_line(walk->grid, indent, label, walk->branches[index].sampled ? "(calls seen)" : NULL);
+	grid_line(walk->grid, indent, label, marks);
 	grid_cell(walk->grid, format_count(node->calls).text, NULL);
 	time_cell(walk->grid, timed, node->estimated_inclusive_ns, node->net_inclusive_ns);
 	time_cell(walk->grid, timed, node->estimated_exclusive_ns, node->net_exclusive_ns);
@@ -137,6 +146,13 @@ void table_write_tree(FILE *out, const struct profile *profile, const struct tab
 	     i = next_node(&walk, i))
 		add_node(&walk, i);
 	grid_write(walk.grid, out);
+	for (size_t i = 0; i < count; i++) {
+		if (node_at(profile, i)->unmeasured && branches[i].first_child != NO_NODE) {
+			fputs("What is shown under an unmeasured call may have run after it.\n",
+			      out);
+			break;
+		}
+	}
 	if (shown < count)
 		fprintf(out, "... and %s lighter paths; --limit 0 shows all\n",
 			format_count(count - shown).text);
