@@ -5,6 +5,7 @@
 
 #include "analysis/timeline.h"
 #include "export/grid.h"
+#include "export/labels.h"
 
 /* With a row limit, only this many of the busiest processes get a table. */
 #define SHOWN_PROCESSES 8
@@ -21,34 +22,9 @@ struct page {
 	FILE *out;
 	const struct profile *profile;
 	const struct table_options *options;
-	GHashTable *name_counts;
+	const GArray *labels;
 	unsigned marks; /* those used, which the legend explains */
 };
-
-static void count_names(struct page *page, const GArray *rows)
-{
-	for (size_t i = 0; i < rows->len; i++) {
-		char *label = region_label(row_at(rows, i)->region);
-		unsigned count = GPOINTER_TO_UINT(g_hash_table_lookup(page->name_counts, label));
-
-		g_hash_table_insert(page->name_counts, label, GUINT_TO_POINTER(count + 1));
-	}
-}
-
-/* Two regions of one name are told apart by where they are. */
-static char *label_of(const struct page *page, const struct region *region)
-{
-	g_autofree char *label = region_label(region);
-	const char *module = region->module ? region->module : "";
-
-	if (GPOINTER_TO_UINT(g_hash_table_lookup(page->name_counts, label)) < 2)
-		return g_steal_pointer(&label);
-	if (!region->file)
-		return g_strdup_printf("%s (%s+0x%" PRIx64 ")", label, module, region->address);
-	g_autofree char *file = g_path_get_basename(region->file);
-
-	return g_strdup_printf("%s (%s:%u)", label, file, region->line);
-}
 
 static void add_mark(GString *marks, uint64_t count, const char *word)
 {
@@ -66,7 +42,6 @@ static void add_word(struct page *page, GString *marks, enum mark mark, const ch
 static void start_line(struct page *page, struct grid *grid, const struct row *row)
 {
 	g_autoptr(GString) marks = g_string_new(NULL);
-	g_autofree char *label = label_of(page, row->region);
 
 	add_mark(marks, row->tally.open, "open");
 	add_mark(marks, row->tally.unwound - MIN(row->tally.crossed, row->tally.unwound),
@@ -82,7 +57,7 @@ static void start_line(struct page *page, struct grid *grid, const struct row *r
 		add_word(page, marks, MARK_INLINED, "inlined");
 	if (marks->len)
 		g_string_append_c(marks, ')');
-	grid_line(grid, "", label, marks->str);
+	grid_line(grid, "", label_at(page->labels, row->region_id)->text, marks->str);
 }
 
 static void number_cell(struct page *page, struct grid *grid, struct quantity number, bool estimate)
@@ -319,12 +294,10 @@ static void write_legend(const struct page *page)
 
 void table_write(FILE *out, const struct profile *profile, const struct table_options *options)
 {
-	g_autoptr(GHashTable) name_counts =
-		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-	struct page page = { out, profile, options, name_counts, 0 };
+	g_autoptr(GArray) labels = region_labels(profile);
+	struct page page = { out, profile, options, labels, 0 };
 	const struct tables *tables = &profile->tables;
 
-	count_names(&page, tables->regions);
 	table_write_heading(out, profile, options);
 	if (!tables->regions->len && !tables->counters->len && !tables->values->len)
 		fputs("No calls were seen.\n", out);
