@@ -96,6 +96,9 @@ static void plan_choices(struct capture *capture, struct file *file,
 
 	if (client)
 		client->choose(client->data, capture, candidate, taps);
+	/* A tap names its regions only as it fires, so any of them may be one that is watched. */
+	for (guint i = 0; capture->never_sampled && i < taps->len; i++)
+		((struct tap *)taps->pdata[i])->never_sampled = true;
 	plan_functions(&capture->plan, file->module, choices, taps, units);
 	file->chosen = choices->len || taps->len;
 	for (guint i = 0; i < units->len; i++) {
