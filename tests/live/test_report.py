@@ -122,6 +122,8 @@ def test_at_lists_calls_in_flight_and_just_ended(rec):
     slowest = summary.just_ended[0]
     assert (slowest.name, slowest.duration_ns) == ("handle(Request&)", 110 * MS)
     assert re.search(r"12:27:02.001000 .* 110 ms +100  handle", summary.process.stdout)
+    shown = report(rec, "--at", "2.05s", "-r", "handle", "-r", "read").in_flight
+    assert [(call.name, call.depth) for call in shown] == [("handle(Request&)", 0), ("read", 1)]
     # A stamp in whole seconds was written at some moment of that second.
     assert report(rec, "--at", "12:27:02").just_ended[0].duration_ns == 110 * MS
 

@@ -22,7 +22,7 @@ struct call {
 	const struct thread_info *thread; /* where it began */
 	const struct region *region;
 	uint32_t region_id;
-	uint32_t depth;	   /* 0 for a root */
+	uint32_t depth;	   /* how many of its callers the observer sees */
 	uint64_t stack_id; /* calls with one id nest; never reused, and 0 for keyed spans */
 	uint64_t begin_ns, end_ns;
 	uint64_t exclusive_ns, exclusive_cost_ns; /* within the window; the part that probes took */

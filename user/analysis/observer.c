@@ -19,7 +19,11 @@ bool call_step_out(struct call *call)
 {
 	if (!call->depth)
 		return false;
-	describe(call, call->builder, (const struct frame *)call->frame - 1);
+	const struct frame *frame = call->frame;
+
+	while (!is_observed(call->builder, --frame))
+		;
+	describe(call, call->builder, frame);
 	call->exclusive_ns = call->exclusive_cost_ns = 0;
 	call->ending = ENDED_OPEN;
 	return true;
@@ -37,8 +41,7 @@ void observer_tell(const struct builder *builder, const struct track *track,
 	};
 
 	if (frame->tally == DISCARD || frame->begin_ns >= builder->options.to_ns ||
-	    call.end_ns < builder->options.from_ns ||
-	    !region_state(builder, frame->region)->observed)
+	    call.end_ns < builder->options.from_ns || !is_observed(builder, frame))
 		return;
 	describe(&call, builder, frame);
 	builder->options.observe(builder->options.observer_data, &call);

@@ -49,7 +49,7 @@ HOT void place(struct builder *builder, struct stack *stack, struct frame *frame
 {
 	uint32_t parent = stack->depth > 1 ? frame[-1].node : DISCARD;
 
-	frame->level = parent == DISCARD ? 0 : frame[-1].level + 1;
+	frame->level = parent == DISCARD ? 0 : frame[-1].level + is_observed(builder, &frame[-1]);
 	frame->node = frame->tally == DISCARD
 			      ? DISCARD
 			      : visit_path(builder, parent, frame->region, new_call);

@@ -117,6 +117,11 @@ static inline struct region_state *region_state(const struct builder *builder, u
 	return id < builder->regions->len ? builder->regions->pdata[id] : NULL;
 }
 
+static inline bool is_observed(const struct builder *builder, const struct frame *frame)
+{
+	return !builder->options.is_observed || region_state(builder, frame->region)->observed;
+}
+
 static inline bool in_window(const struct builder *builder, uint64_t time_ns)
 {
 	return time_ns >= builder->options.from_ns && time_ns < builder->options.to_ns;
