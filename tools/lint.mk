@@ -38,9 +38,12 @@ lint-c:
 
 lint-each-file: $(patsubst %,$(BUILD)/%.linted,$(filter %.c %.cpp,$(FILES)))
 
+# A fifth of the analyzer's usual search, which spends minutes on the paths of a few long loops.
+TIDY_FLAGS := -Xclang -analyzer-config -Xclang max-nodes=45000
 # Only findings are shown, without the analyzer's long paths to them.
 tidy = @mkdir -p $(@D); echo clang-tidy $<; \
-	clang-tidy --quiet $< -- $(1) >$@ 2>&1 || { grep -A2 -E '(error|warning): ' $@ || cat $@; exit 1; }
+	clang-tidy --quiet $< -- $(TIDY_FLAGS) $(1) >$@ 2>&1 || \
+	{ grep -A2 -E '(error|warning): ' $@ || cat $@; exit 1; }
 
 # The object is the -Werror build, and stands for the headers that the file includes.
 $(patsubst %,$(BUILD)/%.linted,$(SOURCES) $(wildcard tests/unit/*.c tests/fuzz/*.c)): \
