@@ -22,7 +22,7 @@ def test_a_hot_region_is_sampled_and_a_cheap_one_stays_exact():
     assert_ended(summary.row("burst"), 53)
     assert summary.overhead > 0 and summary.events.lost == 0
     shown = summary.process.stdout + summary.process.stderr
-    assert "sampled" in shown and "--max-overhead" in shown
+    assert "~" in shown and "--max-overhead" in shown
 
 
 def test_a_cold_function_that_turns_hot_is_sampled():
