@@ -9,6 +9,7 @@
 #include "binary/x86_64/switch.h"
 
 #define MAX_PARTS 64
+#define MAX_EPILOGUE 16
 #define MAX_PART_BYTES (16U << 20)
 
 struct walk {
@@ -92,10 +93,10 @@ static void reach(struct walk *walk, uint32_t index, int32_t depth, int32_t bp_d
 	g_array_append_val(walk->pending, index);
 }
 
-static void reach_foreign(struct walk *walk, uint32_t index, int32_t depth)
+static void reach_foreign(struct walk *walk, uint32_t index, int32_t depth, int32_t bp_depth)
 {
 	body_node(walk->body, index)->foreign = true;
-	reach(walk, index, depth, UNKNOWN_DEPTH);
+	reach(walk, index, depth, bp_depth);
 }
 
 static void add_transfer(struct body *body, uint32_t from, uint64_t target, bool tail)
@@ -111,12 +112,36 @@ static void add_transfer(struct body *body, uint32_t from, uint64_t target, bool
 	g_array_append_val(body->transfers, transfer);
 }
 
+/* Whether the jump comes after an epilogue. Where the depth is lost, only a pop shows one. */
+static bool follows_epilogue(const struct body *body, uint32_t index)
+{
+	const struct node *node = body_node(body, index);
+	bool lost = node->depth == UNKNOWN_DEPTH;
+
+	if (node->insn.flow != FLOW_JUMP || (node->depth && !lost))
+		return false;
+	for (int i = 0; i < MAX_EPILOGUE && node->previous != NO_NODE; i++) {
+		node = body_node(body, node->previous);
+		if (!insn_is_plain(&node->insn))
+			break;
+		if (node->insn.mnemonic == ZYDIS_MNEMONIC_POP ||
+		    node->insn.mnemonic == ZYDIS_MNEMONIC_LEAVE || (node->depth && !lost))
+			return true;
+	}
+	return false;
+}
+
 /* The node that a jump leads to, in a new part if need be; NO_NODE if it leaves the body. */
 static uint32_t resolve(struct body *body, uint32_t from, uint64_t target)
 {
 	int32_t depth = body_node(body, from)->depth;
 	struct range range;
 
+	/* A function that has taken down its frame calls itself anew: that is no loop. */
+	if (target == body_node(body, body->entry)->insn.address && follows_epilogue(body, from)) {
+		add_transfer(body, from, target, true);
+		return NO_NODE;
+	}
 	if (!part_at(body, target)) {
 		if (binary_in_plt(body->binary, target) ||
 		    !binary_range_at(body->binary, target, &range)) {
@@ -124,7 +149,7 @@ static uint32_t resolve(struct body *body, uint32_t from, uint64_t target)
 			return NO_NODE;
 		}
 		/* Taking a cold part for a callee does no harm: its exits end the same frame. */
-		if (range.start == target && depth == 0) {
+		if (range.start == target && (depth == 0 || follows_epilogue(body, from))) {
 			add_transfer(body, from, target, true);
 			return NO_NODE;
 		}
@@ -163,7 +188,7 @@ static void follow_indirect(struct walk *walk, uint32_t from)
 		uint32_t to = resolve(body, from, g_array_index(targets, uint64_t, i));
 
 		if (to != NO_NODE)
-			reach_foreign(walk, to, depth);
+			reach_foreign(walk, to, depth, body_node(body, from)->bp_depth);
 	}
 }
 
@@ -194,7 +219,7 @@ static void fall_through(struct walk *walk, uint32_t from)
 			return;
 		to = resolve(body, from, insn_end(insn));
 		if (to != NO_NODE)
-			reach_foreign(walk, to, depth);
+			reach_foreign(walk, to, depth, bp_depth);
 		return;
 	}
 	node->next = to;
@@ -255,7 +280,7 @@ static void reach_landing_pads(struct walk *walk)
 		uint32_t pad = body_find(body, g_array_index(pads, uint64_t, i));
 
 		if (pad != NO_NODE)
-			reach_foreign(walk, pad, UNKNOWN_DEPTH);
+			reach_foreign(walk, pad, UNKNOWN_DEPTH, UNKNOWN_DEPTH);
 	}
 }
 
@@ -296,7 +321,7 @@ static void reach_the_rest(struct walk *walk)
 			body->escapes = true;
 			return;
 		}
-		reach_foreign(walk, i, UNKNOWN_DEPTH);
+		reach_foreign(walk, i, UNKNOWN_DEPTH, UNKNOWN_DEPTH);
 		run(walk);
 	}
 }
