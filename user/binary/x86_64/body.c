@@ -227,6 +227,26 @@ static void fall_through(struct walk *walk, uint32_t from)
 	reach(walk, to, depth, bp_depth);
 }
 
+/* A retpoline calls into itself, to return from there to somewhere else. */
+static bool calls_into_itself(const struct body *body, const struct insn *call)
+{
+	const struct part *part = part_at(body, call->address);
+
+	return call->target != insn_end(call) && call->target > part->range.start &&
+	       call->target < part->range.end;
+}
+
+/* A program's own handler may go on from its breakpoint; one after a call is only padding. */
+static bool is_breakpoint(const struct body *body, const struct node *node)
+{
+	const struct insn *before =
+		node->previous == NO_NODE ? NULL : &body_node(body, node->previous)->insn;
+
+	return node->insn.mnemonic == ZYDIS_MNEMONIC_INT3 && before && !insn_is_call(before) &&
+	       before->mnemonic != ZYDIS_MNEMONIC_NOP && part_at(body, before->address)->clean &&
+	       part_at(body, insn_end(&node->insn)) == part_at(body, before->address);
+}
+
 static void visit(struct walk *walk, uint32_t index)
 {
 	const struct insn insn = body_node(walk->body, index)->insn;
@@ -243,6 +263,7 @@ static void visit(struct walk *walk, uint32_t index)
 		follow_jump(walk, index);
 		break;
 	case FLOW_CALL:
+		walk->body->escapes |= calls_into_itself(walk->body, &insn);
 		add_transfer(walk->body, index, insn.target, false);
 		g_array_append_val(walk->after_calls, index);
 		break;
@@ -251,6 +272,10 @@ static void visit(struct walk *walk, uint32_t index)
 		break;
 	case FLOW_JUMP_INDIRECT:
 		follow_indirect(walk, index);
+		break;
+	case FLOW_STOP:
+		if (is_breakpoint(walk->body, body_node(walk->body, index)))
+			fall_through(walk, index);
 		break;
 	case FLOW_INVALID:
 		walk->body->invalid = true;
