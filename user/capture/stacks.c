@@ -103,6 +103,6 @@ void stacks_arrive(struct capture *capture, struct thread *thread, enum role_kin
 				     .kind = EVENT_UNWIND, .region = NO_REGION, .frame = frame });
 	else
 		switch_stacks(capture, thread, from, frame);
-	if (frame >= ORDINARY_STACK)
+	if (frame >= ORDINARY_STACK && !thread->goroutine)
 		thread->last_sp = frame;
 }

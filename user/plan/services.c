@@ -23,6 +23,12 @@ static const struct {
 	{ "ontop_fcontext", ROLE_SWITCH },
 };
 
+/*
+ * A C++ handler under any other unwinder, and a Go function that has recovered from a panic, call
+ * these first: all below their caller is gone.
+ */
+static const char *const landings[] = { "__cxa_begin_catch", "runtime.deferreturn" };
+
 /* Gives the entry of a function a role; `adjust` moves its frame. */
 static void add_entry(struct plan *plan, struct module *module, struct unit *unit, uint64_t address,
 		      enum role_kind kind, int32_t adjust)
@@ -61,12 +67,13 @@ void plan_control(struct plan *plan, struct module *module)
 		if (symbol)
 			add_transfer(plan, module, symbol->address, transfers[i].role);
 	}
-	/* With any other unwinder, a handler calls this first: all below its caller is gone. */
-	const struct symbol *handler = binary_find(module->binary, "__cxa_begin_catch");
+	for (size_t i = 0; i < G_N_ELEMENTS(landings); i++) {
+		const struct symbol *symbol = binary_find(module->binary, landings[i]);
 
-	if (handler)
-		add_entry(plan, module, plan->control, handler->address, ROLE_UNWIND,
-			  sizeof(uint64_t));
+		if (symbol)
+			add_entry(plan, module, plan->control, symbol->address, ROLE_UNWIND,
+				  sizeof(uint64_t));
+	}
 }
 
 void plan_loader(struct plan *plan, struct module *module)
