@@ -36,10 +36,14 @@ static __always_inline __u64 charge_key(__u64 ids, __u64 user_ns, __u64 system_n
 static __always_inline void report_schedule(const struct task_struct___charged *task, __u64 ids,
 					    enum schedule change)
 {
-	struct schedule_record *report = record_reserve(ids, RECORD_SCHEDULE, sizeof(*report));
+	struct slot slot;
+	struct schedule_record *report = record_reserve(&slot, ids, sizeof(*report));
 
-	if (!report)
+	if (!report) {
+		record_lose(&slot);
 		return;
+	}
+	record_stamp(&report->record, &slot, RECORD_SCHEDULE);
 	report->record.site = change;
 	report->user_ns = task->utime;
 	report->system_ns = task->stime;

@@ -103,31 +103,40 @@ static __always_inline __u32 process_flags(__u64 ids)
 	return flags ? *flags : 0;
 }
 
-/* `size` must be a constant. */
-static __always_inline void *record_reserve(__u64 ids, __u8 kind, __u64 size)
+struct slot {
+	void *ring;
+	__u64 ids, time, size;
+};
+
+/*
+ * `size` must be a constant. The caller tests the result exactly once, and goes on to either
+ * record_lose() or record_stamp(): Linux 6.1 forgets that a record is not NULL, and would take a
+ * second test for a leak.
+ */
+static __always_inline void *record_reserve(struct slot *slot, __u64 ids, __u64 size)
 {
 	__u32 index = bpf_get_smp_processor_id() & ring_mask;
-	void *ring = bpf_map_lookup_elem(&rings, &index);
 
-	if (!ring)
-		return NULL;
-	__u64 time = bpf_ktime_get_ns();
-	struct record *record = bpf_ringbuf_reserve(ring, size, 0);
+	*slot = (struct slot){ bpf_map_lookup_elem(&rings, &index), ids, bpf_ktime_get_ns(), size };
+	return slot->ring ? bpf_ringbuf_reserve(slot->ring, size, 0) : NULL;
+}
 
-	if (!record) {
-		__sync_fetch_and_add(&losses[ids % LOSS_SLOTS], 1);
-		__sync_fetch_and_add(&lost_records, 1);
-		return NULL;
-	}
-	record->time = time;
-	record->tid = (__u32)ids;
-	record->pid = ids >> 32;
-	record->losses = losses[ids % LOSS_SLOTS];
+static __always_inline void record_lose(const struct slot *slot)
+{
+	__sync_fetch_and_add(&losses[slot->ids % LOSS_SLOTS], 1);
+	__sync_fetch_and_add(&lost_records, 1);
+}
+
+static __always_inline void record_stamp(struct record *record, const struct slot *slot, __u8 kind)
+{
+	record->time = slot->time;
+	record->tid = (__u32)slot->ids;
+	record->pid = slot->ids >> 32;
+	record->losses = losses[slot->ids % LOSS_SLOTS];
 	record->kind = kind;
 	record->words = 0;
-	record->wake = bpf_ringbuf_query(ring, BPF_RB_AVAIL_DATA) - wake_bytes <
-		       size + BPF_RINGBUF_HDR_SZ;
-	return record;
+	record->wake = bpf_ringbuf_query(slot->ring, BPF_RB_AVAIL_DATA) - wake_bytes <
+		       slot->size + BPF_RINGBUF_HDR_SZ;
 }
 
 static __always_inline void record_submit(struct record *record)

@@ -44,24 +44,31 @@ int spent_hit(struct registers *registers)
 {
 	union cookie cookie = { .value = bpf_get_attach_cookie(registers) };
 	__u64 ids = current_ids();
+	struct slot slot;
 
 	if (cpu_time)
 		report_charges(ids);
 	if (cookie.window) {
-		struct window_record *window = record_reserve(ids, RECORD_WINDOW, sizeof(*window));
+		struct window_record *window = record_reserve(&slot, ids, sizeof(*window));
 
 		if (window) {
+			record_stamp(&window->record, &slot, RECORD_WINDOW);
 			describe_hit(&window->record, registers, cookie);
 			read_window(window, cookie);
 			record_submit(&window->record);
+		} else {
+			record_lose(&slot);
 		}
 	} else {
-		struct record *record = record_reserve(ids, RECORD_HIT, sizeof(*record));
+		struct record *record = record_reserve(&slot, ids, sizeof(*record));
 
 		if (record) {
+			record_stamp(record, &slot, RECORD_HIT);
 			describe_hit(record, registers, cookie);
 			record->wake |= cookie.hold;
 			record_submit(record);
+		} else {
+			record_lose(&slot);
 		}
 	}
 	if (cookie.hold)
@@ -69,25 +76,34 @@ int spent_hit(struct registers *registers)
 	return 0;
 }
 
-static __noinline struct fetch_record *reserve_fetch(struct registers *registers, __u32 has_text)
+static __noinline int submit_fetch(struct registers *registers, struct fetching *fetching)
 {
 	union cookie cookie = { .value = bpf_get_attach_cookie(registers) };
+	__u32 has_text = fetching->list->has_text;
 	struct fetch_record *record;
+	struct slot slot;
 
 	/* A string may start anywhere in the first half of `text`. */
 	if (has_text)
-		record = record_reserve(current_ids(), RECORD_FETCH,
-					sizeof(*record) + 2UL * TEXT_BYTES);
+		record = record_reserve(&slot, current_ids(), sizeof(*record) + 2UL * TEXT_BYTES);
 	else
-		record = record_reserve(current_ids(), RECORD_FETCH, sizeof(*record));
-	if (!record)
-		return NULL;
+		record = record_reserve(&slot, current_ids(), sizeof(*record));
+	if (!record) {
+		record_lose(&slot);
+		return 0;
+	}
+	record_stamp(&record->window.record, &slot, RECORD_FETCH);
 	describe_hit(&record->window.record, registers, cookie);
 	if (cookie.window)
 		read_window(&record->window, cookie);
 	record->valid = 0;
 	record->text_used = 0;
-	return record;
+	fetching->record = record;
+	bpf_loop(fetching->list->count, read_one, fetching, 0);
+	if (has_text)
+		bpf_loop(fetching->list->count, read_text, fetching, 0);
+	record_submit(&record->window.record);
+	return 0;
 }
 
 SEC("uprobe.s")
@@ -100,29 +116,20 @@ int spent_fetch(struct registers *registers)
 
 	if (!list)
 		return 0;
-	__u32 has_text = list->has_text;
-
 	bpf_loop(list->count, touch_one, &fetching, 0);
-	if (cpu_time)
-		report_charges(current_ids());
-	struct fetch_record *record = reserve_fetch(registers, has_text);
-
-	if (!record)
-		return 0;
-	fetching.record = record;
-	bpf_loop(list->count, read_one, &fetching, 0);
-	if (has_text)
-		bpf_loop(list->count, read_text, &fetching, 0);
-	record_submit(&record->window.record);
-	return 0;
+	return submit_fetch(registers, &fetching);
 }
 
 static __always_inline void announce(__u64 ids, __u8 kind, __u32 subject)
 {
-	struct record *record = record_reserve(ids, kind, sizeof(*record));
+	struct slot slot;
+	struct record *record = record_reserve(&slot, ids, sizeof(*record));
 
-	if (!record)
+	if (!record) {
+		record_lose(&slot);
 		return;
+	}
+	record_stamp(record, &slot, kind);
 	record->site = subject;
 	record->wake = 1;
 	record_submit(record);
@@ -132,10 +139,14 @@ static __always_inline void announce_name(__u64 ids, __u8 kind, const char *name
 {
 	if (!process_flags(ids))
 		return;
-	struct name_record *named = record_reserve(ids, kind, sizeof(*named));
+	struct slot slot;
+	struct name_record *named = record_reserve(&slot, ids, sizeof(*named));
 
-	if (!named)
+	if (!named) {
+		record_lose(&slot);
 		return;
+	}
+	record_stamp(&named->record, &slot, kind);
 	if (name)
 		bpf_probe_read_kernel_str(named->name, sizeof(named->name), name);
 	else
