@@ -351,6 +351,21 @@ static void reach_the_rest(struct walk *walk)
 	}
 }
 
+/* Go resumes a function that has recovered from a panic at a call that no edge leads to. */
+static void reach_recovery(struct walk *walk)
+{
+	struct body *body = walk->body;
+	const struct symbol *resume = binary_find(body->binary, "runtime.deferreturn");
+
+	for (uint32_t i = 0; resume && i < body->nodes->len; i++) {
+		const struct insn *insn = &body_node(body, i)->insn;
+
+		if (insn->flow == FLOW_CALL && insn->target == resume->address)
+			reach_foreign(walk, i, UNKNOWN_DEPTH, UNKNOWN_DEPTH);
+	}
+	run(walk);
+}
+
 bool body_init(struct body *body, struct binary *binary, uint64_t address,
 	       const struct code_traits *traits)
 {
@@ -377,6 +392,8 @@ bool body_init(struct body *body, struct binary *binary, uint64_t address,
 
 	reach(&walk, body->entry, 0, UNKNOWN_DEPTH);
 	run(&walk);
+	if (binary_is_go(binary, address))
+		reach_recovery(&walk);
 	reach_the_rest(&walk);
 	return true;
 }
