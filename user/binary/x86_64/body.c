@@ -355,12 +355,16 @@ static void reach_the_rest(struct walk *walk)
 static void reach_recovery(struct walk *walk)
 {
 	struct body *body = walk->body;
-	const struct symbol *resume = binary_find(body->binary, "runtime.deferreturn");
+	size_t count;
+	const struct symbol *symbols = binary_symbols(body->binary, &count);
 
-	for (uint32_t i = 0; resume && i < body->nodes->len; i++) {
+	for (uint32_t i = 0; i < body->nodes->len; i++) {
 		const struct insn *insn = &body_node(body, i)->insn;
+		size_t before = insn->flow == FLOW_CALL
+					? binary_symbols_up_to(body->binary, insn->target)
+					: 0;
 
-		if (insn->flow == FLOW_CALL && insn->target == resume->address)
+		if (before && g_str_equal(symbols[before - 1].name, "runtime.deferreturn"))
 			reach_foreign(walk, i, UNKNOWN_DEPTH, UNKNOWN_DEPTH);
 	}
 	run(walk);
