@@ -177,9 +177,12 @@ static void reroute(struct capture *capture, const GPtrArray *routes)
 }
 
 /* Whether some function has no other way left to show its calls' ends. */
-static bool is_last_resort(const struct site *site, const GPtrArray *routes)
+static bool is_last_resort(const struct capture *capture, const struct site *site,
+			   const GPtrArray *routes)
 {
-	for (guint i = 0; site->stepped && i < routes->len; i++)
+	bool first = site->stepped || capture->options.exact_sites;
+
+	for (guint i = 0; first && i < routes->len; i++)
 		if (((const struct route *)routes->pdata[i])->unit->escapes)
 			return true;
 	return false;
@@ -192,7 +195,7 @@ static void review_resumption(struct capture *capture, const struct site *site)
 	double cost = (double)site->live->hits * site->price_ns;
 	double alternative = (double)site->live->expected * capture->plan.options.prices.stepped_ns;
 
-	if (!routes || (!capture->options.max_overhead && is_last_resort(site, routes)))
+	if (!routes || (!capture->options.max_overhead && is_last_resort(capture, site, routes)))
 		return;
 	if (cost > alternative * (site->stepped ? 2 : 1) + WORTH_A_MOVE_NS) {
 		if (release_token(capture, site))
