@@ -76,18 +76,15 @@ int spent_hit(struct registers *registers)
 	return 0;
 }
 
-static __noinline int submit_fetch(struct registers *registers, struct fetching *fetching)
+static __always_inline int submit_fetch(struct registers *registers, struct fetching *fetching,
+					const int has_text)
 {
 	union cookie cookie = { .value = bpf_get_attach_cookie(registers) };
-	__u32 has_text = fetching->list->has_text;
-	struct fetch_record *record;
 	struct slot slot;
-
 	/* A string may start anywhere in the first half of `text`. */
-	if (has_text)
-		record = record_reserve(&slot, current_ids(), sizeof(*record) + 2UL * TEXT_BYTES);
-	else
-		record = record_reserve(&slot, current_ids(), sizeof(*record));
+	struct fetch_record *record = record_reserve(
+		&slot, current_ids(), sizeof(*record) + (has_text ? 2UL * TEXT_BYTES : 0));
+
 	if (!record) {
 		record_lose(&slot);
 		return 0;
@@ -106,6 +103,17 @@ static __noinline int submit_fetch(struct registers *registers, struct fetching 
 	return 0;
 }
 
+/* Two copies, so that the verifier knows the record's size in each. */
+static __noinline int submit_with_text(struct registers *registers, struct fetching *fetching)
+{
+	return submit_fetch(registers, fetching, 1);
+}
+
+static __noinline int submit_without_text(struct registers *registers, struct fetching *fetching)
+{
+	return submit_fetch(registers, fetching, 0);
+}
+
 SEC("uprobe.s")
 int spent_fetch(struct registers *registers)
 {
@@ -117,7 +125,8 @@ int spent_fetch(struct registers *registers)
 	if (!list)
 		return 0;
 	bpf_loop(list->count, touch_one, &fetching, 0);
-	return submit_fetch(registers, &fetching);
+	return list->has_text ? submit_with_text(registers, &fetching)
+			      : submit_without_text(registers, &fetching);
 }
 
 static __always_inline void announce(__u64 ids, __u8 kind, __u32 subject)
