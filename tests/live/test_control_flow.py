@@ -94,3 +94,9 @@ def test_every_branch_condition():
     assert_tree(summary, dict.fromkeys(works, 32) | {f"{f}/work_once": n for f, n in works.items()})
     for name in works:
         assert_ended(summary.row(name), 32)
+
+
+def test_no_exit_goes_into_a_callers_loop():
+    summary = launch([build("phases.c"), "loops", 499], "-r", "phases:rare")
+    assert_ended(summary.row("rare"), 499)
+    assert summary.events.recorded < 4 * 499

@@ -32,6 +32,15 @@ TRACED unsigned burst(unsigned x)
 	return x;
 }
 
+/* A loop follows its call, and the first cheap instruction there is the loop's branch. */
+TRACED unsigned rare_then_loop(unsigned x)
+{
+	x = rare(x);
+	for (int i = 0; i < 20000; i++)
+		__asm__ volatile("" : "+r"(x));
+	return x;
+}
+
 TRACED void meet(void)
 {
 	pthread_barrier_wait(&barrier);
@@ -85,6 +94,8 @@ static unsigned once(const char *phase, unsigned x)
 		return hot(x);
 	if (!strcmp(phase, "rare"))
 		return rare(x);
+	if (!strcmp(phase, "loops"))
+		return rare_then_loop(x);
 	if (!strcmp(phase, "bursts"))
 		return burst(x);
 	if (!strcmp(phase, "busy"))

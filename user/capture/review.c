@@ -92,7 +92,7 @@ static void review_own_exit(struct capture *capture, const struct site *site)
 		if (!g_ptr_array_find(unit->closers, site, NULL) ||
 		    unit->live->exits == EXITS_AT_CALLERS)
 			continue;
-		if (!can_move(unit))
+		if (!can_move(unit) || capture->options.exact_sites)
 			return;
 		if (g_hash_table_add(movers, unit)) {
 			g_ptr_array_add(units, unit);

@@ -26,6 +26,10 @@ struct resumption resumption_at(struct binary *binary, uint64_t address, enum pl
 			if (placement == PLACE_EXACT)
 				break;
 		}
+		/* The branch that closes a loop after the call would fire on each of its turns. */
+		if (insn->flow == FLOW_BRANCH && insn->target >= address &&
+		    insn->target <= insn->address)
+			break;
 		if (insn->probe == PROBE_EMULATED) {
 			found.site = insn_site(insn, frame, CONDITION_ALWAYS);
 			break;
