@@ -97,6 +97,6 @@ def test_every_branch_condition():
 
 
 def test_no_exit_goes_into_a_callers_loop():
-    summary = launch([build("phases.c"), "loops", 499], "-r", "phases:rare")
+    summary = launch([build("phases.c", "-fno-align-loops"), "loops", 499], "-r", "phases:rare")
     assert_ended(summary.row("rare"), 499)
     assert summary.events.recorded < 4 * 499
