@@ -13,6 +13,7 @@ enum status {
 /* argv[0] is the command's name. Each returns the exit status. */
 int cmd_stat(int argc, char **argv);
 int cmd_record(int argc, char **argv);
+int cmd_top(int argc, char **argv);
 int cmd_report(int argc, char **argv);
 int cmd_diff(int argc, char **argv);
 int cmd_export(int argc, char **argv);

@@ -13,6 +13,7 @@ static const struct command {
 } commands[] = {
 	{ "stat", cmd_stat, "trace a process or a command, and print where its time went" },
 	{ "record", cmd_record, "trace it into a recording" },
+	{ "top", cmd_top, "watch it live" },
 	{ "report", cmd_report, "print the tables of recordings or summaries" },
 	{ "diff", cmd_diff, "show what got slower between two runs" },
 	{ "export", cmd_export, "write them as a page, or for other tools" },

@@ -1,5 +1,6 @@
 /* spent stat: trace, then print the tables. */
 #include "cli/cli.h"
+#include "cli/interval.h"
 #include "cli/live.h"
 #include "cli/output.h"
 
@@ -14,19 +15,23 @@ int cmd_stat(int argc, char **argv)
 			    NULL);
 	g_auto(Target) target = { 0 };
 	g_auto(Output) output = { 0 };
+	g_auto(Interval) interval = { 0 };
 	g_auto(Live) live = { 0 };
 	g_autoptr(GError) error = NULL;
 	g_autoptr(GError) unwritten = NULL;
 
 	output_add_options(&output, context);
+	interval_add_options(&interval, context);
 	if (!target_parse(&target, context, argc, argv, &error) ||
-	    !output_prepare(&output, &error) || !live_start(&live, &target, NULL, &error))
+	    !interval_prepare(&interval, &target, &output, &error) ||
+	    !output_prepare(&output, &error) || !live_start(&live, &target, interval.sink, &error))
 		return cli_fail(error);
 	/* What was seen before a failure is still worth showing. */
-	live_run(&live, NULL, NULL, &error);
+	interval_run(&interval, &live, &error);
 
 	g_autoptr(Profile) profile = builder_snapshot(live.builder);
-	FILE *tables = target.command || output_takes_stdout(&output) ? stderr : stdout;
+	bool taken = target.command || output_takes_stdout(&output) || interval.takes_stdout;
+	FILE *tables = taken ? stderr : stdout;
 
 	if (!output_write(&output, profile, tables, &unwritten) && error)
 		cli_fail(unwritten);
