@@ -79,6 +79,7 @@ static void write_row(struct json_out *json, const struct profile *profile, cons
 		}
 	} else {
 		json_known(json, "weight", !row->counted_only, row_weight(row));
+		json_integer(json, "max_at_ns", row->tally.max_at_ns);
 		json_open(json, "fields", '[');
 		for (size_t i = 0; i < G_N_ELEMENTS(fields.at); i++)
 			json_known(json, NULL, fields.at[i].known, fields.at[i].value);

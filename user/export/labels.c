@@ -155,5 +155,9 @@ char **profile_marks(const struct profile *profile, size_t limit)
 	write_marked_rows(out, profile->tables.counters, limit);
 	write_marked_rows(out, profile->tables.values, limit);
 	fclose(out);
-	return g_strsplit(g_strstrip(text), "\n", -1);
+	g_autoptr(GString) lines = g_string_new(g_strstrip(text));
+
+	/* The remarks are written for a table, and no export has that option. */
+	g_string_replace(lines, "; --limit 0 shows", "; `spent report --limit 0` shows", 0);
+	return g_strsplit(lines->str, "\n", -1);
 }

@@ -94,15 +94,20 @@ function drawText(pen, text, x, y, room) {
   if (shown !== "…") pen.fillText(shown, x, y, room);
 }
 
-// One frame of the flame graph, or one stroke of the timeline.
-function drawBox(pen, name, text, x, y, width, strength = 1) {
+// One frame of the flame graph, or one stroke of the timeline. `texts` gives a label, and a detail
+// that is shown whole or not at all.
+function drawBox(pen, name, texts, x, y, width, strength) {
   pen.globalAlpha = isFound(name) ? strength : 0.15;
   pen.fillStyle = colourOf(name);
   pen.fillRect(x, y, width > 3 ? width - 1 : Math.max(width, 1), ROW_HEIGHT - 1);
   pen.globalAlpha = 1;
   pen.fillStyle = "#14171c";
   if (name === emphasis.chosen) pen.fillRect(x, y + ROW_HEIGHT - 3, Math.max(width - 1, 1), 2);
-  if (width > 24) drawText(pen, text, x + 3, y + ROW_HEIGHT / 2, width - 7);
+  if (width <= 24) return;
+  const [label, detail] = texts();
+  const both = `${label}  ${detail}`;
+  const text = pen.measureText(both).width <= width - 7 ? both : label;
+  drawText(pen, text, x + 3, y + ROW_HEIGHT / 2, width - 7);
 }
 
 // `describe` gives the lines for a point of the canvas, or nothing.

@@ -78,9 +78,9 @@ class FlameGraph {
     for (const { frame, left, right } of this.boxes) {
       const y = frame.depth * ROW_HEIGHT - top;
       if (y < -ROW_HEIGHT || y > height) continue;
-      const text = `${frame.region.label}  ${formatDuration(frame.total)}`;
+      const texts = () => [frame.region.label, formatDuration(frame.total)];
       const strength = frame.depth < this.zoom.depth ? 0.6 : 1;
-      drawBox(pen, plainName(frame.region), text, left, y, right - left, strength);
+      drawBox(pen, plainName(frame.region), texts, left, y, right - left, strength);
     }
   }
 }

@@ -7,9 +7,10 @@ function showHeading() {
   $("facts").textContent =
     `${formatDuration(data.duration_ns)} from ${formatMoment(data.window?.from_ns ?? 0, 6)}` +
     `${data.window ? ", a window of the run" : ""}. ${formatCount(recorded)} events, ` +
-    `${formatCount(lost)} lost. Probes took ${formatPercent(data.overhead)}, which totals leave out.`;
+    `${formatCount(lost)} lost. Probes took ${formatPercent(data.overhead)} (not in Inclusive or Exclusive).`;
   const [first, ...others] = data.remarks;
   $("remarks").hidden = !first;
+  $("remarks").classList.toggle("single", !others.length);
   $("remarks").firstChild.textContent = others.length ? `${first} (and ${others.length} more)` : first;
   $("remarks").lastChild.textContent = others.join("\n");
 }
@@ -29,6 +30,7 @@ const timeline = new Timeline(chooseByName);
 const table = new RegionTable((row) => {
   emphasis.chosen = row && plainName(row);
   histogram.show(row);
+  $("slowest").disabled = !histogram.total;
   drawAll();
 });
 
@@ -36,6 +38,8 @@ $("search").oninput = () => {
   emphasis.search = $("search").value.trim().toLowerCase();
   drawAll();
 };
+$("slowest").hidden = $("timeline-section").hidden;
+$("slowest").onclick = () => timeline.showSlowest(table.chosen);
 onresize = matchMedia("(prefers-color-scheme: dark)").onchange = drawAll;
 showHeading();
 table.load();

@@ -144,6 +144,17 @@ class Timeline {
     this.draw();
   }
 
+  // Selects the longest call of a row, and shows it with some of what was around it.
+  showSlowest(row) {
+    const [begin, end] = [row.max_at_ns, row.max_at_ns + row.max_ns];
+    const holds = (stroke) => stroke?.begin <= begin && this.names[stroke.name] === plainName(row);
+    const lane = this.lanes.find(({ levels }) => levels.some((level) => holds(level[Timeline.seek(level, end)])));
+    if (lane) $("timeline-box").scrollTop = lane.top - Timeline.AXIS - Timeline.HEADING;
+    this.select(begin, end);
+    this.show(begin - row.max_ns, 3 * row.max_ns);
+    $("timeline-section").scrollIntoView({ block: "nearest" });
+  }
+
   // The index of the first stroke that ends at `ns` or later.
   static seek(level, ns) {
     let [low, high] = [0, level.length];
@@ -199,8 +210,9 @@ class Timeline {
       }
       const name = this.names[best.name];
       const wide = xOf(end) - left;
-      const text = wide <= 24 ? "" : best.calls > 1 ? formatCalls(best.calls) : `${name}  ${formatDuration(busy)}`;
-      drawBox(pen, name, text, left, y, wide, 0.45 + (0.55 * busy) / Math.max(end - first.begin, perPixel));
+      const texts = () => (best.calls > 1 ? ["", formatCalls(best.calls)] : [name, formatDuration(busy)]);
+      const strength = 0.55 + (0.45 * busy) / Math.max(end - first.begin, perPixel);
+      drawBox(pen, name, texts, left, y, wide, strength);
       pen.fillStyle = "#d9480f";
       if (marks & 7) pen.fillRect(left, y, Math.max(wide - 1, 2), 2);
     }
