@@ -66,7 +66,7 @@ static char *numbers_of(const struct top *top)
 					      "p99",	   "max",	"name" };
 	const struct profile *profile = shown_profile(top);
 
-	if (!profile)
+	if (!top->slice)
 		return g_strdup("Waiting for the first interval");
 	double slice_s = (double)MAX(top->slice->to_ns - top->slice->from_ns, 1) / NS_PER_S;
 

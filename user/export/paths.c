@@ -17,7 +17,8 @@ static uint32_t child_of(GArray *twigs, struct id_map *index, uint32_t parent, u
 {
 	uint32_t *slot = id_map_slot(index, (uint64_t)parent << 32 | region_id);
 	struct twig twig = {
-		.path = { region_id, parent ? twig_at(twigs, parent)->path.depth + 1 : 0 },
+		.path = { .region_id = region_id,
+			  .depth = parent ? twig_at(twigs, parent)->path.depth + 1 : 0 },
 		.parent = parent,
 	};
 

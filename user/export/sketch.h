@@ -39,5 +39,6 @@ struct sketch {
 
 struct sketch *sketch_create(void);
 void sketch_destroy(struct sketch *sketch);
-void sketch_begin_run(void *sketch, const struct export_run *run);
-void sketch_add(void *sketch, const struct call *call);
+/* These take the sketch as `data`, for struct exporter. */
+void sketch_begin_run(void *data, const struct export_run *run);
+void sketch_add(void *data, const struct call *call);
