@@ -156,6 +156,12 @@ def test_fibers_and_goroutines_nest_on_their_lanes(program):
     assert max(call["tid"] for call in calls) >= 2**22
 
 
+def test_filtered_calls_of_goroutines_keep_their_inclusive_time():
+    spent("record", "-o", "a.rec", "-r", "main.*", "--", build("goroutines.go"))
+    calls = calls_of(export("trace-event", "-r", "main.job", "a.rec"))
+    assert exclusive_times(calls) == {"main.job": report("a.rec").row("main.job").inclusive_ns}
+
+
 def test_marks_show_in_every_format():
     path = requests(lost=41)
     said = spent("export", "--format", "folded", path).stderr

@@ -124,6 +124,15 @@ def test_enter_drills_into_a_row_and_escape_comes_back(terminal):
     assert not changed_code(target.pid)
 
 
+def test_a_drill_beyond_the_budget_goes_back_and_says_why(terminal):
+    target = Process([build("rounds.c"), 10**6])
+    terminal.start("-p", target.pid, "-r", "encode", "--max-overhead", "0.01%", "-I", "100ms")
+    terminal.press("a")
+    terminal.expect(r"(?s)Totals.*encode")
+    terminal.press("Enter")
+    terminal.expect(r"(?s)\)\nTotals.*--max-overhead.*REGION")
+
+
 def test_a_launched_command_is_drilled_into_and_gives_its_status(terminal):
     terminal.start(*CHOSEN, "--sort", "name", "--", build("rounds.c"), 10**6)
     pid = int(terminal.expect(r"pid (\d+)").group(1))

@@ -149,6 +149,7 @@ static bool go_back(struct top *top, const GError *cause, GError **error)
 		return false;
 	if (cause)
 		cli_fail(cause);
+	tell(top, top_screen_news(top->screen));
 	return true;
 }
 

@@ -89,22 +89,18 @@ void top_screen_close(struct top_screen *screen)
 
 char *top_screen_news(struct top_screen *screen)
 {
-	static const char prefix[] = "spent: ";
-	char text[4096];
-	ssize_t size = pread(screen->held, text, sizeof(text) - 1, screen->held_read);
-	const char *newest = NULL;
+	static const char prefix[] = "\nspent: ";
+	char text[4096] = "\n";
+	ssize_t size = pread(screen->held, text + 1, sizeof(text) - 2, screen->held_read);
+	const char *newest = g_strrstr(text, prefix);
 
-	if (size <= 0)
+	screen->held_read += MAX(size, 0);
+	if (!newest)
 		return NULL;
-	screen->held_read += size;
-	text[size] = 0;
-	g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
+	GString *message = g_string_new(newest + strlen(prefix));
 
-	for (char **line = lines; *line; line++) {
-		if (g_str_has_prefix(*line, prefix))
-			newest = *line + strlen(prefix);
-	}
-	return g_strdup(newest);
+	g_string_replace(message, "\n  ", "; ", 0);
+	return g_strchomp(g_string_free(message, FALSE));
 }
 
 static long page_length(void)
@@ -277,10 +273,12 @@ static void draw_table(struct top_screen *screen, const struct top_lines *lines)
 void top_screen_draw(struct top_screen *screen, const struct top_heading *heading,
 		     const struct top_lines *lines, bool afresh)
 {
+	g_autofree char *message = text_fit(heading->message, COLS);
+
 	werase(stdscr);
 	put(0, 0, A_BOLD, heading->title);
 	put(1, 0, heading->alarming ? A_STANDOUT : 0, heading->numbers);
-	put(2, 0, 0, heading->message);
+	put(2, 0, 0, message);
 	if (lines)
 		draw_table(screen, lines);
 	else

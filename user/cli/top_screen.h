@@ -36,5 +36,5 @@ void top_screen_draw(struct top_screen *screen, const struct top_heading *headin
 /* Among the `lines` that were last drawn, or NULL. */
 const struct top_line *top_screen_selected(const struct top_screen *screen,
 					   const struct top_lines *lines);
-/* The first line of the newest message since the last call, or NULL. The caller frees it. */
+/* The newest message since the last call, on one line, or NULL. The caller frees it. */
 char *top_screen_news(struct top_screen *screen);
