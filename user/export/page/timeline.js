@@ -4,6 +4,8 @@ class Timeline {
   static AXIS = 22;
   static HEADING = 18;
   static MARKS = ["open", "unwound", "unmeasured", "cut by the window"];
+  static IRREGULAR = 0b0111; // as bits of MARKS
+  static LONGER = 0b1001; // than it is drawn
   static LEAST_SPAN_NS = 100;
 
   constructor(onChoose) {
@@ -210,11 +212,12 @@ class Timeline {
       }
       const name = this.names[best.name];
       const wide = xOf(end) - left;
-      const texts = () => (best.calls > 1 ? ["", formatCalls(best.calls)] : [name, formatDuration(busy)]);
+      const length = () => `${marks & Timeline.LONGER ? "≥" : ""}${formatDuration(busy)}`;
+      const texts = () => (best.calls > 1 ? ["", formatCalls(best.calls)] : [name, length()]);
       const strength = 0.55 + (0.45 * busy) / Math.max(end - first.begin, perPixel);
       drawBox(pen, name, texts, left, y, wide, strength);
       pen.fillStyle = "#d9480f";
-      if (marks & 7) pen.fillRect(left, y, Math.max(wide - 1, 2), 2);
+      if (marks & Timeline.IRREGULAR) pen.fillRect(left, y, Math.max(wide - 1, 2), 2);
     }
   }
 
