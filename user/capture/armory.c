@@ -9,7 +9,10 @@
 
 /* Relinking a batch takes about 10 us a site, and each costs a descriptor in each process. */
 #define BATCH_SITES 512
+#define EXIT_BATCH_SITES 96
 #define SMALL_BATCH 32
+/* An exit that is no longer needed stays until it has cost about as much as removing it would. */
+#define SPARE_NS 200000
 #define MAX_SMALL_BATCHES 96
 #define FEW_DESCRIPTORS 4096
 #define FIRST_REVIEW 16
@@ -138,20 +141,25 @@ static bool begins_calls(const struct site *site)
 /* Sites of one class can share a link, and tend to be disarmed together. */
 static uint64_t class_of(const struct site *site)
 {
-	bool stays = begins_calls(site) || (site->roles[0].kind == ROLE_RESUME && !site->stepped);
+	bool begins = begins_calls(site);
+	bool stays = begins || (site->roles[0].kind == ROLE_RESUME && !site->stepped);
 
 	return (uint64_t)site->module->id << 4 | (site->fetches != NULL) << 3 |
-	       (site->live->steady > 0) << 2 | begins_calls(site) << 1 | stays;
+	       (site->live->steady > 0) << 2 | begins << 1 | stays;
 }
+
+struct ranked_site {
+	uint64_t class, address;
+	struct site *site;
+};
 
 static int compare_sites(const void *left, const void *right)
 {
-	const struct site *a = *(struct site *const *)left, *b = *(struct site *const *)right;
-	uint64_t first = class_of(a), second = class_of(b);
+	const struct ranked_site *a = left, *b = right;
 
-	if (first == second)
+	if (a->class == b->class)
 		return (a->address > b->address) - (a->address < b->address);
-	return first > second ? 1 : -1;
+	return a->class > b->class ? 1 : -1;
 }
 
 /* A site that the kernel refuses is taken out, so that it does not stop the others. */
@@ -173,18 +181,18 @@ static void link_batch(struct armory *armory, struct batch *batch, struct proces
 	links_open(capture, process, batch->sites, batch->links);
 }
 
-static void add_batch(struct armory *armory, struct site **sites, guint count)
+static void add_batch(struct armory *armory, const struct ranked_site *sites, guint count)
 {
 	struct capture *capture = armory->capture;
 	struct batch *batch = g_new0(struct batch, 1);
 	g_autoptr(GList) processes = g_hash_table_get_values(capture->processes);
 
-	batch->module = sites[0]->module;
+	batch->module = sites[0].site->module;
 	batch->sites = g_ptr_array_sized_new(count);
 	batch->links = g_array_new(FALSE, FALSE, sizeof(struct link));
 	for (guint i = 0; i < count; i++) {
-		g_ptr_array_add(batch->sites, sites[i]);
-		sites[i]->live->batch = batch;
+		g_ptr_array_add(batch->sites, sites[i].site);
+		sites[i].site->live->batch = batch;
 	}
 	g_ptr_array_add(armory->batches, batch);
 	for (const GList *item = processes; item; item = item->next)
@@ -193,25 +201,53 @@ static void add_batch(struct armory *armory, struct site **sites, guint count)
 	uint64_t now = engine_now(capture);
 
 	for (guint i = 0; i < count; i++)
-		if (sites[i]->live->batch)
-			sites[i]->live->armed_at = MIN(sites[i]->live->armed_at, now);
+		if (sites[i].site->live->batch)
+			sites[i].site->live->armed_at = MIN(sites[i].site->live->armed_at, now);
 }
 
-static void add_batches(struct armory *armory, GPtrArray *sites)
+/* Exits move while tracing, and each move relinks their batch, so those batches are smaller. */
+static guint batch_limit(const struct armory *armory, uint64_t class)
 {
-	struct site **all = (struct site **)sites->pdata;
+	return armory->batch_sites == BATCH_SITES && !(class & 1) ? EXIT_BATCH_SITES
+								  : armory->batch_sites;
+}
 
-	g_ptr_array_sort(sites, compare_sites);
+static void add_batches(struct armory *armory, const GPtrArray *sites)
+{
+	g_autofree struct ranked_site *all = g_new(struct ranked_site, sites->len + 1);
+
+	for (guint i = 0; i < sites->len; i++) {
+		struct site *site = sites->pdata[i];
+
+		all[i] = (struct ranked_site){ class_of(site), site->address, site };
+	}
+	qsort(all, sites->len, sizeof(*all), compare_sites);
 	for (guint first = 0, end; first < sites->len && !engine_stopped(armory->capture);
 	     first = end) {
-		for (end = first + 1; end < sites->len && end - first < armory->batch_sites; end++)
-			if (class_of(all[end]) != class_of(all[first]))
+		guint limit = batch_limit(armory, all[first].class);
+
+		for (end = first + 1; end < sites->len && end - first < limit; end++)
+			if (all[end].class != all[first].class)
 				break;
 		add_batch(armory, all + first, end - first);
 		/* Each probe briefly blocks every fork on the host; this lets them through. */
 		if (end < sites->len && end - first > SMALL_BATCH)
 			engine_drain(armory->capture);
 	}
+}
+
+/* Under a budget nothing may stay, since only what is held can be blamed and paused. */
+static bool may_stay(const struct armory *armory, const struct site *site)
+{
+	return armory->capture->options.max_overhead == 0 && !site->refused &&
+	       site->live->batch->sites->len >= SMALL_BATCH &&
+	       site->live->hits * site->price_ns < SPARE_NS;
+}
+
+void armory_review(struct armory *armory, struct site *site)
+{
+	if (site->live->batch && !site->live->holders->len)
+		note_change(armory, site);
 }
 
 /* Appends the sites that are newly wanted, and marks the batches that have an unwanted one. */
@@ -232,7 +268,7 @@ static size_t take_changes(struct armory *armory, GPtrArray *wanted)
 		if (live->holders->len && !site->refused) {
 			if (!live->batch)
 				g_ptr_array_add(wanted, site);
-		} else if (live->batch) {
+		} else if (live->batch && !may_stay(armory, site)) {
 			live->batch->stale = true;
 			live->batch = NULL;
 			live->armed_at = NEVER;

@@ -14,6 +14,8 @@ void armory_destroy(struct armory *armory);
 
 void armory_hold(struct armory *armory, struct site *site, struct unit *unit, bool steady);
 void armory_release(struct armory *armory, struct site *site, struct unit *unit, bool steady);
+/* A site that nobody holds may have been left in place; call this when it has become hot. */
+void armory_review(struct armory *armory, struct site *site);
 /* Arms first, and disarms after. It drains the rings on the way. Returns how many sites changed. */
 size_t armory_commit(struct armory *armory);
 

@@ -1,4 +1,5 @@
 /* Decides, from counted hits and measured prices, where each hot function's calls should end. */
+#include "capture/armory.h"
 #include "capture/demand.h"
 #include "capture/outlet.h"
 #include "capture/route.h"
@@ -102,10 +103,11 @@ static void review_own_exit(struct capture *capture, const struct site *site)
 	}
 	double before = cost_of_own_exits(units, movers);
 
-	if (before * MOVE_MARGIN - after < WORTH_A_MOVE_NS)
+	if (before * MOVE_MARGIN - after < WORTH_A_MOVE_NS * (2 + units->len))
 		return;
 	for (guint i = 0; i < units->len; i++)
-		if (!routes_hold(capture, units->pdata[i]))
+		if (!routes_hold(capture, units->pdata[i]) ||
+		    !unit_callers_foreseen(capture, units->pdata[i]))
 			return;
 	for (guint i = 0; i < units->len; i++) {
 		struct unit *unit = units->pdata[i];
@@ -215,10 +217,11 @@ static void review_resumption(struct capture *capture, const struct site *site)
 void tiers_review(struct capture *capture)
 {
 	for (guint i = 0; i < capture->to_review->len; i++) {
-		const struct site *site = capture->to_review->pdata[i];
+		struct site *site = capture->to_review->pdata[i];
 		struct site_live *live = site->live;
 
 		live->review_at = live->hits + MIN(live->hits, 1U << 20);
+		armory_review(capture->armory, site);
 		if (!live->holders->len || live->hits * site->price_ns < WORTH_A_MOVE_NS)
 			continue;
 		if (site->roles[0].kind == ROLE_RESUME)

@@ -26,5 +26,7 @@ struct route {
 bool route_verify(struct capture *capture, struct route *route);
 /* Moves the route to its next level. Its unit must then be synced. */
 void route_demote(struct capture *capture, struct route *route);
+/* Whether a call from a caller that is not armed, which goes unmeasured, has become unlikely. */
+bool unit_callers_foreseen(struct capture *capture, struct unit *unit);
 /* Starts moving the unit's exits: to its callers, or with EXITS_RETURNING back for good. */
 void unit_move(struct capture *capture, struct unit *unit, enum exit_state state);

@@ -8,6 +8,8 @@
 #define MAX_CHAIN 4
 /* Arming a caller that may never run costs about as much as two stepped hits. */
 #define MAX_STATIC_CALLERS 256
+/* Where the code does not show the callers, this many calls must have brought no new one. */
+#define FAMILIAR_CALLS 1000
 
 static guint hash_route(gconstpointer key)
 {
@@ -121,6 +123,23 @@ static void add_static_callers(struct capture *capture, struct unit *unit)
 		for (guint j = 0; addresses->len <= MAX_STATIC_CALLERS && j < addresses->len; j++)
 			route_to(capture, unit, modules[i], g_array_index(addresses, uint64_t, j));
 	}
+}
+
+bool unit_callers_foreseen(struct capture *capture, struct unit *unit)
+{
+	const struct unit_live *live = unit->live;
+	g_autoptr(GArray) addresses = g_array_new(FALSE, FALSE, sizeof(uint64_t));
+
+	if (live->calls - live->newest_caller_at >= FAMILIAR_CALLS)
+		return true;
+	for (guint i = 0; live->routes && i < live->routes->len; i++) {
+		const struct route *route = live->routes->pdata[i];
+
+		if (route->calls && !route->direct)
+			return false;
+	}
+	routes_static_callers(&capture->plan, unit->module, unit, addresses);
+	return addresses->len <= MAX_STATIC_CALLERS;
 }
 
 /* In a wide selection most functions are never called, so there it waits for the first call. */
@@ -245,7 +264,8 @@ void tiers_route_call(struct capture *capture, struct process *process, struct u
 	if (route && uses_routes(unit))
 		hold_route(capture, route);
 	if (route && route->site) {
-		route->calls++;
+		if (!route->calls++)
+			live->newest_caller_at = live->calls;
 		event->value = route->site->id;
 		event->flags |= outer ? ENTER_CHAINED : 0;
 	} else {
