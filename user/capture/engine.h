@@ -62,10 +62,10 @@ struct unit_live {
 	bool callers_read;	     /* its routes include the calls that its code shows */
 	uint64_t calls, missed;
 	uint64_t newest_caller_at; /* the call that last came from a new place */
-	GPtrArray *departures; /* its tail jumps, while its exits are on demand; else NULL */
-	GPtrArray *held;       /* sites */
-	GPtrArray *routes;     /* or NULL */
-	GArray *regions;       /* the ids of those that taps defined, or NULL */
+	GPtrArray *departures;	   /* its tail jumps, while its exits are on demand; else NULL */
+	GPtrArray *held;	   /* sites */
+	GPtrArray *routes;	   /* or NULL */
+	GArray *regions;	   /* the ids of those that taps defined, or NULL */
 	GArray *history; /* its PAUSE and WATCH events, for regions not yet defined; or NULL */
 	uint32_t own_price_ns; /* of ending one call, before it moved */
 	uint64_t paused_at;

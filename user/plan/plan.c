@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "binary/x86_64/memo.h"
 #include "plan/routes.h"
 
 #define GO_GOROUTINE_REGISTER 14
@@ -48,6 +49,7 @@ void plan_init(struct plan *plan, const struct plan_options *options)
 		.units = g_ptr_array_new_with_free_func(free_unit),
 		.tap_groups = g_hash_table_new(NULL, NULL),
 	};
+	plan->options.traits.memo = insn_memo_create();
 	/* A site's id is the token of the calls that it ends, and 0 means none. */
 	g_ptr_array_add(plan->sites, g_new0(struct site, 1));
 	plan->control = plan_add_unit(plan, UNIT_CONTROL, NULL);
@@ -56,6 +58,7 @@ void plan_init(struct plan *plan, const struct plan_options *options)
 
 void plan_deinit(struct plan *plan)
 {
+	g_free(plan->options.traits.memo);
 	g_hash_table_unref(plan->tap_groups);
 	g_ptr_array_unref(plan->units);
 	g_ptr_array_unref(plan->sites);

@@ -6,6 +6,7 @@
 
 #include <Zydis/Mnemonic.h>
 
+#include "binary/x86_64/memo.h"
 #include "binary/x86_64/switch.h"
 
 #define MAX_PARTS 64
@@ -72,7 +73,7 @@ static bool add_part(struct body *body, struct range range)
 			     .sibling = NO_NODE };
 
 	for (size_t at = 0; at < size; at += node.insn.length) {
-		insn_decode(&node.insn, bytes + at, size - at, range.start + at, body->traits);
+		insn_recall(&node.insn, bytes + at, size - at, range.start + at, body->traits);
 		part.clean &= !suggests_data(&node.insn, bytes + at, range);
 		g_array_append_val(body->nodes, node);
 		part.count++;

@@ -12,8 +12,9 @@
 
 /* How the running kernel and the target treat probes. */
 struct code_traits {
-	bool long_nops;	   /* are emulated */
-	bool shadow_stack; /* is on, so no probe may sit on a call */
+	bool long_nops;		/* are emulated */
+	bool shadow_stack;	/* is on, so no probe may sit on a call */
+	struct insn_memo *memo; /* speeds up decoding; may be NULL */
 };
 
 /* A call's frame is the address of its return address. At a site, it is a register plus this. */

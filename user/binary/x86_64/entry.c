@@ -3,7 +3,7 @@
 #include <string.h>
 
 #define MAX_SKIPPED 24
-#define NEIGHBOURHOOD 8192
+#define NEIGHBOURHOOD 4096
 #define GO_CHECK_LENGTH 8
 #define GO_MORESTACK_LENGTH 48
 
