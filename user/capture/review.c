@@ -184,9 +184,12 @@ static bool is_last_resort(const struct capture *capture, const struct site *sit
 {
 	bool first = site->stepped || capture->options.exact_sites;
 
-	for (guint i = 0; first && i < routes->len; i++)
-		if (((const struct route *)routes->pdata[i])->unit->escapes)
+	for (guint i = 0; first && i < routes->len; i++) {
+		const struct route *route = routes->pdata[i];
+
+		if (route->unit->escapes && route->calls)
 			return true;
+	}
 	return false;
 }
 

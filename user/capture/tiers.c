@@ -8,6 +8,7 @@
 #define MAX_CHAIN 4
 /* Arming a caller that may never run costs about as much as two stepped hits. */
 #define MAX_STATIC_CALLERS 256
+#define MAX_EAGER_FUNCTIONS 8192
 /* Where the code does not show the callers, this many calls must have brought no new one. */
 #define FAMILIAR_CALLS 1000
 
@@ -142,11 +143,14 @@ bool unit_callers_foreseen(struct capture *capture, struct unit *unit)
 	return addresses->len <= MAX_STATIC_CALLERS;
 }
 
-/* In a wide selection most functions are never called, so there it waits for the first call. */
+/* In a very wide selection most functions are never called, so there it waits for the first call.
+ */
 static bool wants_static_callers(const struct capture *capture, const struct unit *unit)
 {
+	size_t limit = capture->options.max_overhead > 0 ? NARROW_SELECTION : MAX_EAGER_FUNCTIONS;
+
 	return unit->live->steady && programs_have_links(capture->programs) &&
-	       (unit->live->calls || capture->functions <= NARROW_SELECTION);
+	       (unit->live->calls || capture->functions <= limit);
 }
 
 void tiers_sync(struct capture *capture, struct unit *unit, bool closes)

@@ -91,6 +91,22 @@ static void append_found(GArray *addresses, GHashTable *table, gconstpointer key
 		g_array_append_vals(addresses, found->data, found->len);
 }
 
+/* A tap gives only an address, so its names are those that the binary has there. */
+static void append_by_address(GArray *addresses, GHashTable *by_name, const struct unit *unit)
+{
+	struct binary *binary = unit->module->binary;
+	size_t count;
+	const struct symbol *symbols = binary_symbols(binary, &count);
+
+	for (guint i = 0; i < unit->entries->len; i++) {
+		uint64_t address = g_array_index(unit->entries, struct choice_entry, i).address;
+
+		for (size_t j = binary_symbols_up_to(binary, address);
+		     j-- > 0 && symbols[j].address == address;)
+			append_found(addresses, by_name, symbols[j].name);
+	}
+}
+
 void routes_static_callers(struct plan *plan, struct module *module, const struct unit *unit,
 			   GArray *addresses)
 {
@@ -102,6 +118,8 @@ void routes_static_callers(struct plan *plan, struct module *module, const struc
 		append_found(addresses, index->by_address,
 			     GSIZE_TO_POINTER(
 				     g_array_index(unit->entries, struct choice_entry, i).address));
+	if (!unit->symbols)
+		append_by_address(addresses, index->by_name, unit);
 	for (guint i = 0; unit->symbols && i < unit->symbols->len; i++)
 		append_found(addresses, index->by_name,
 			     ((const struct symbol *)unit->symbols->pdata[i])->name);
