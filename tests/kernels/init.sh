@@ -25,6 +25,7 @@ mkdir /host/run/job
 mount -o move /job /host/run/job
 ip link set lo up
 
+export PATH=/usr/sbin:/usr/bin:/bin
 # A process in a chroot could not make a user namespace.
 exec switch_root /host /bin/bash -c \
 	'bash /run/job/script </dev/null 2>&1 | cat; echo 1 >/proc/sys/kernel/printk; echo o >/proc/sysrq-trigger; sleep 60'
