@@ -10,7 +10,7 @@
 #define MAX_STATIC_CALLERS 256
 #define MAX_EAGER_FUNCTIONS 8192
 /* Where the code does not show the callers, this many calls must have brought no new one. */
-#define FAMILIAR_CALLS 1000
+#define FAMILIAR_CALLS 400
 
 static guint hash_route(gconstpointer key)
 {
