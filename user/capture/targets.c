@@ -427,7 +427,15 @@ void targets_finish(struct capture *capture)
 		launch_release(capture->options.launch);
 	if (capture->outlet.region_units->len)
 		return;
-	if (!follows(capture) && has_children(capture))
+	if (capture->options.launch && !capture->options.include && capture->executable &&
+	    !binary_find(capture->executable->binary, "main"))
+		outlet_advise(
+			capture,
+			"No call was seen. %s is stripped, so few of its functions have names.\n"
+			"Install its debug symbols, use --debuginfod, name functions of its "
+			"libraries with -r, or attach with -p, which needs no names.",
+			binary_name(capture->executable->binary));
+	else if (!follows(capture) && has_children(capture))
 		outlet_advise(capture,
 			      "No call was seen. The target has child processes, which may "
 			      "do its work: --follow traces them too.");
