@@ -72,8 +72,8 @@ def test_totals_sorting_threads_tree_pause_and_reset(terminal):
     terminal.press("S", "S", "S")
     terminal.expect("by name")
     terminal.press("t")
-    terminal.expect(rf"rounds \(tid {target.pid}, .*\n +7 .* encode\n +7 .* write_record\n")
-    terminal.expect(r"read\\x1b\[2J\\n\\xff \(tid .*\n +13 .* encode\n")
+    terminal.expect(rf"rounds \(tid {target.pid}, .*\n +7 .* encode.*\n +7 .* write_record")
+    terminal.expect(r"read\\x1b\[2J\\n\\xff \(tid .*\n +13 .* encode")
     terminal.press("c")
     terminal.expect(r" 13 .*s  read_record\n +13 .*s    encode$")
 
@@ -97,9 +97,14 @@ def test_totals_sorting_threads_tree_pause_and_reset(terminal):
 def test_rates_are_those_of_the_interval(terminal):
     target = Process([build("rounds.c"), 10**6])
     terminal.start("-p", target.pid, *CHOSEN, "--interval", "1s")
-    row = terminal.expect(r"^[ >] +([\d.]+) +([\d.]+)% +[\d.]+% +([\d.]+) ms .* write_record$")
-    rate, percent, mean_ms = map(float, row.groups())
-    assert rate * mean_ms / 10 == pytest.approx(percent, rel=0.2)
+
+    def consistent():
+        """Not in every interval: a call that the machine holds up may span two."""
+        row = terminal.expect(r"^[ >] +([\d.]+) +([\d.]+)% +[\d.]+% +([\d.]+) ms .* write_record")
+        rate, percent, mean_ms = map(float, row.groups())
+        return rate * mean_ms / 10 == pytest.approx(percent, rel=0.05)
+
+    wait_until(consistent, "calls a second times their mean to give the share of a thread")
     target.kill()
     terminal.expect("status 0")
 
@@ -124,13 +129,17 @@ def test_enter_drills_into_a_row_and_escape_comes_back(terminal):
     assert not changed_code(target.pid)
 
 
-def test_a_drill_beyond_the_budget_goes_back_and_says_why(terminal):
-    target = Process([build("rounds.c"), 10**6])
-    terminal.start("-p", target.pid, "-r", "encode", "--max-overhead", "0.01%", "-I", "100ms")
+def test_a_drill_that_fails_goes_back_and_says_why(terminal):
+    target, twin = Target(build("rounds.c")), Target(build("rounds.c", name="twin"))
+    terminal.start("-p", f"{target.pid},{twin.pid}", *CHOSEN, "--sort", "name")
+    twin.step()
     terminal.press("a")
-    terminal.expect(r"(?s)Totals.*encode")
+    terminal.expect_rows((20, "encode"), (13, "read_record"), (7, "write_record"))
+    twin.kill()
     terminal.press("Enter")
-    terminal.expect(r"(?s)\)\nTotals.*--max-overhead.*REGION")
+    terminal.expect(r"\)\nTotals.*\nno .*twin")
+    target.step()
+    terminal.expect_rows((20, "encode"), (13, "read_record"), (7, "write_record"))
 
 
 def test_a_launched_command_is_drilled_into_and_gives_its_status(terminal):

@@ -119,6 +119,8 @@ static bool trace_again(struct top *top, GError **error)
 	stop_tracing(top);
 	if (top->first->live.launch)
 		top_trace_rejoin(next, launch_pid(top->first->live.launch));
+	else
+		top_trace_drop_ended(next);
 	if (way->len)
 		top_trace_narrow(next, way->pdata[way->len - 1]);
 	if (!top_trace_start(next, error)) {

@@ -5,6 +5,7 @@
 
 #include "cli/cli.h"
 #include "model/units.h"
+#include "process/process.h"
 
 struct top_trace *top_trace_create(char *const *argv, GError **error)
 {
@@ -49,6 +50,17 @@ void top_trace_rejoin(struct top_trace *trace, pid_t launched)
 	trace->target.capture.pids = &trace->launched;
 	trace->target.capture.pid_count = 1;
 	trace->target.capture.follow = true;
+}
+
+void top_trace_drop_ended(struct top_trace *trace)
+{
+	GArray *pids = trace->target.pids;
+
+	for (guint i = pids->len; i-- > 0 && pids->len > 1;) {
+		if (!process_live_thread(g_array_index(pids, pid_t, i)))
+			g_array_remove_index(pids, i);
+	}
+	trace->target.capture.pid_count = pids->len;
 }
 
 void top_trace_narrow(struct top_trace *trace, const char *selector)

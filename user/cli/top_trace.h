@@ -27,6 +27,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(TopTrace, top_trace_destroy)
 
 /* Before it starts: attach to a command that an earlier trace launched, and to its children. */
 void top_trace_rejoin(struct top_trace *trace, pid_t launched);
+/* Before it starts: leave out those of its processes that have ended, unless all have. */
+void top_trace_drop_ended(struct top_trace *trace);
 /* Before it starts: as if the regions had been `--under selector`. */
 void top_trace_narrow(struct top_trace *trace, const char *selector);
 bool top_trace_start(struct top_trace *trace, GError **error);
