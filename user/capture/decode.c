@@ -44,7 +44,7 @@ static void expect_repeat(struct thread *thread, const struct site *entry)
 static bool take_repeat(struct thread *thread, const struct site *site)
 {
 	for (unsigned i = 0; i < thread->repeat_count; i++) {
-		if (thread->repeats[i] == site) {
+		if (thread->repeats[i] == (site->stands_for ? site->stands_for : site)) {
 			thread->repeats[i] = thread->repeats[--thread->repeat_count];
 			return true;
 		}

@@ -5,6 +5,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "capture/advice.h"
 #include "capture/armory.h"
 #include "capture/images.h"
 #include "capture/outlet.h"
@@ -405,18 +406,6 @@ bool targets_start(struct capture *capture, GError **error)
 	return true;
 }
 
-static bool has_children(const struct capture *capture)
-{
-	bool found = capture->targets->had_strays;
-
-	for (size_t i = 0; !found && i < capture->options.pid_count; i++) {
-		g_autoptr(GArray) children = process_descendants(capture->options.pids[i]);
-
-		found = children && children->len;
-	}
-	return found;
-}
-
 void targets_finish(struct capture *capture)
 {
 	g_autoptr(GList) processes = g_hash_table_get_values(capture->processes);
@@ -425,22 +414,6 @@ void targets_finish(struct capture *capture)
 		programs_set_process(capture->programs, ((struct process *)item->data)->pid, 0);
 	if (capture->options.launch)
 		launch_release(capture->options.launch);
-	if (capture->outlet.region_units->len)
-		return;
-	if (capture->options.launch && !capture->options.include && capture->executable &&
-	    !binary_find(capture->executable->binary, "main"))
-		outlet_advise(
-			capture,
-			"No call was seen. %s is stripped, so few of its functions have names.\n"
-			"Install its debug symbols, use --debuginfod, name functions of its "
-			"libraries with -r, or attach with -p, which needs no names.",
-			binary_name(capture->executable->binary));
-	else if (!follows(capture) && has_children(capture))
-		outlet_advise(capture,
-			      "No call was seen. The target has child processes, which may "
-			      "do its work: --follow traces them too.");
-	else
-		outlet_advise(capture,
-			      "No call was seen. The target may have been idle, the calls may "
-			      "have begun before tracing did, or they may be inlined.");
+	if (!capture->outlet.region_units->len)
+		advise_empty_run(capture, follows(capture), capture->targets->had_strays);
 }

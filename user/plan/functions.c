@@ -1,6 +1,6 @@
 #include "plan/functions.h"
 
-#include "plan/planner.h"
+#include "plan/spinners.h"
 
 static void free_analysis(gpointer data)
 {
@@ -73,19 +73,56 @@ static GPtrArray *analyse_choice(struct planner *planner, const struct choice *c
 static struct unit *open_choice(struct planner *planner, const struct choice *choice,
 				const GPtrArray *analyses)
 {
-	struct unit *unit = plan_add_unit(planner->plan, UNIT_FUNCTION, planner->module);
+	struct unit *unit = planner_add_function(planner, choice);
 	bool counted = any_late(analyses) || (!choice->named && all_brief(analyses) &&
 					      !planner->plan->options.exact_sites);
 
-	region_copy(&unit->region, &choice->region);
 	unit->region.counted_only = counted;
-	unit->entries = g_array_ref(choice->entries);
-	unit->symbols = choice->symbols ? g_ptr_array_ref(choice->symbols) : NULL;
 	planner_open(planner, unit, choice->entries, analyses,
 		     (struct role){ .kind = counted ? ROLE_COUNT : ROLE_ENTER });
 	for (guint i = 0; i < analyses->len; i++)
 		((struct analysis *)analyses->pdata[i])->unit = unit;
 	return unit;
+}
+
+/* Opens the choice as an ordinary function, and adds its analyses to `timed` if it needs exits. */
+static struct unit *open_ordinary(struct planner *planner, const struct choice *choice,
+				  GPtrArray *analyses, GPtrArray *timed)
+{
+	struct unit *unit = open_choice(planner, choice, analyses);
+
+	if (!unit->region.counted_only)
+		g_ptr_array_add(timed, g_ptr_array_ref(analyses));
+	return unit;
+}
+
+/* Spinners come last: one may be entered at its caller's entry site, and must nest under it. */
+static void open_choices(struct planner *planner, const GPtrArray *choices, struct unit **units,
+			 GPtrArray *timed)
+{
+	g_autoptr(GPtrArray) spinners = g_ptr_array_new();
+
+	for (guint i = 0; i < choices->len; i++) {
+		g_autoptr(GPtrArray) analyses = analyse_choice(planner, choices->pdata[i]);
+
+		if (analyses && is_spinner(planner, analyses))
+			g_ptr_array_add(spinners, choices->pdata[i]);
+		else if (analyses)
+			units[i] = open_ordinary(planner, choices->pdata[i], analyses, timed);
+	}
+	g_autoptr(GHashTable) callers = spinners_find_callers(planner, spinners);
+
+	for (guint i = 0, next = 0; next < spinners->len; i++) {
+		if (choices->pdata[i] != spinners->pdata[next])
+			continue;
+		next++;
+		units[i] = spinner_plan(planner, choices->pdata[i], callers);
+		if (units[i])
+			continue;
+		g_autoptr(GPtrArray) analyses = analyse_choice(planner, choices->pdata[i]);
+
+		units[i] = open_ordinary(planner, choices->pdata[i], analyses, timed);
+	}
 }
 
 void plan_functions(struct plan *plan, struct module *module, const GPtrArray *choices,
@@ -95,20 +132,14 @@ void plan_functions(struct plan *plan, struct module *module, const GPtrArray *c
 	g_autoptr(GHashTable) exact = g_hash_table_new_full(NULL, NULL, NULL, free_analysis);
 	g_autoptr(GPtrArray) timed =
 		g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
+	g_autofree struct unit **opened = g_new0(struct unit *, choices->len + 1);
 	struct planner planner = {
 		plan, module, { [PLACE_CHEAP] = cheap, [PLACE_EXACT] = exact }, 0
 	};
 
-	for (guint i = 0; i < choices->len; i++) {
-		g_autoptr(GPtrArray) analyses = analyse_choice(&planner, choices->pdata[i]);
-		struct unit *unit =
-			analyses ? open_choice(&planner, choices->pdata[i], analyses) : NULL;
-
-		if (unit && !unit->region.counted_only)
-			g_ptr_array_add(timed, g_steal_pointer(&analyses));
-		if (units)
-			g_ptr_array_add(units, unit);
-	}
+	open_choices(&planner, choices, opened, timed);
+	for (guint i = 0; units && i < choices->len; i++)
+		g_ptr_array_add(units, opened[i]);
 	for (guint i = 0; i < timed->len; i++) {
 		const GPtrArray *analyses = timed->pdata[i];
 

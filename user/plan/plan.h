@@ -67,7 +67,8 @@ struct site {
 	uint32_t id;
 	struct module *module;
 	struct site_live *live;
-	struct fetch_list *fetches; /* or NULL */
+	const struct site *stands_for; /* it takes that site's ROLE_REPEAT as its own; or NULL */
+	struct fetch_list *fetches;    /* or NULL */
 	uint64_t address;
 	uint64_t semaphore;
 };

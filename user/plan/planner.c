@@ -20,6 +20,16 @@ struct analysis *planner_analyse(struct planner *planner, uint64_t address,
 	return analysis;
 }
 
+struct unit *planner_add_function(struct planner *planner, const struct choice *choice)
+{
+	struct unit *unit = plan_add_unit(planner->plan, UNIT_FUNCTION, planner->module);
+
+	region_copy(&unit->region, &choice->region);
+	unit->entries = g_array_ref(choice->entries);
+	unit->symbols = choice->symbols ? g_ptr_array_ref(choice->symbols) : NULL;
+	return unit;
+}
+
 GPtrArray *planner_entries(struct planner *planner, const GArray *entries, enum placement placement,
 			   const char **refusal)
 {
@@ -202,7 +212,7 @@ void planner_close(struct planner *planner, struct unit *unit, const GPtrArray *
 		struct site *site = unit->openers->pdata[i];
 
 		for (unsigned j = 0; j < site->role_count; j++)
-			if (site->roles[j].kind == ROLE_ENTER)
+			if (site->roles[j].kind == ROLE_ENTER && site->roles[j].unit == unit)
 				unit->knows_caller &= plan_window(plan, site, site->roles[j].frame);
 	}
 }

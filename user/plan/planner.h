@@ -20,6 +20,8 @@ struct planner {
 struct analysis *planner_analyse(struct planner *planner, uint64_t address,
 				 enum placement placement);
 
+struct unit *planner_add_function(struct planner *planner, const struct choice *choice);
+
 /* The analyses of a function's entries, in their order, or NULL with the reason. */
 GPtrArray *planner_entries(struct planner *planner, const GArray *entries, enum placement placement,
 			   const char **refusal);

@@ -46,6 +46,7 @@ struct resumption resumption_at(struct binary *binary, uint64_t address, enum pl
 static bool describe_call(const struct body *body, const struct node *node, struct call_site *call)
 {
 	*call = (struct call_site){
+		.address = node->insn.address,
 		.return_address = insn_end(&node->insn),
 		.direct = node->insn.flow == FLOW_CALL,
 		.exclusive = !body->opaque,

@@ -17,7 +17,7 @@ struct resumption resumption_at(struct binary *binary, uint64_t address, enum pl
 				const struct code_traits *traits);
 
 struct call_site {
-	uint64_t return_address;
+	uint64_t address, return_address;
 	bool direct;
 	bool exclusive; /* its resumption's site is reached from this call alone */
 };

@@ -1,0 +1,23 @@
+"""Functions that have no good place for a probe."""
+
+import pytest
+from harness import build, launch
+
+
+@pytest.mark.parametrize("selectors", [[], ["-r", "count_down", "-r", "two_ways"]])
+def test_a_leaf_that_begins_with_a_loop_has_no_probe_in_it(selectors):
+    summary = launch(build("spinner.c"), *selectors)
+    timed, mixed = summary.row("count_down"), summary.row("two_ways")
+    assert (timed.calls, timed.unmeasured) == (7, 0)
+    assert timed.inclusive_ns == pytest.approx(summary.process.measured["count_down"], rel=0.1)
+    assert (mixed.calls, mixed.unmeasured) == (16, 5)
+    assert summary.events.recorded < 200
+
+
+def test_a_site_that_the_kernel_refuses_does_not_stop_the_others():
+    summary = launch(build("spinner.c"))
+    assert [(entry.name, "refuses" in entry.reason) for entry in summary.skipped] == [
+        ("privileged", True)
+    ]
+    assert summary.row("count_down").calls == 7
+    assert summary.row("main").calls == 1
