@@ -241,7 +241,8 @@ static void route_uncovered(struct capture *capture, struct route *inner, struct
 	event->flags |= ENTER_BLIND;
 	event->value = 0;
 	/* The call may return before its site is armed. Only this call site can fire it after. */
-	if (route && route == inner && route->held && route->direct && route->exclusive) {
+	if (route && route == inner && route->held && route->site && route->direct &&
+	    route->exclusive) {
 		route->site->live->expected++;
 		event->flags |= ENTER_DIRECT;
 		event->value = route->site->id;

@@ -7,7 +7,7 @@
 #include "model/text.h"
 
 /* The short options that take a value, in any command. */
-#define VALUE_OPTIONS "dprxo"
+#define VALUE_OPTIONS "Idefoprx"
 
 void cli_say(const char *format, ...)
 {
@@ -43,10 +43,11 @@ GOptionContext *cli_options(const char *arguments, const char *summary, const ch
 /* GOption wants `-p 123`, and the habit from getopt is `-p123`. Arguments last until the exit. */
 static void split_joined_values(int *argc, char ***argv)
 {
-	static GPtrArray *split;
+	static GSList *kept;
+	GPtrArray *split = g_ptr_array_new();
 	bool options = true;
 
-	split = g_ptr_array_new();
+	kept = g_slist_prepend(kept, split);
 	for (int i = 0; i < *argc; i++) {
 		char *argument = (*argv)[i];
 
