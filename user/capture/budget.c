@@ -3,6 +3,7 @@
 #include "capture/outlet.h"
 #include "capture/units.h"
 #include "capture/windows.h"
+#include "capture/work.h"
 #include "model/error.h"
 #include "model/units.h"
 
@@ -181,7 +182,7 @@ void budget_charge(struct capture *capture, uint64_t elapsed_ns)
 	uint64_t stolen = (uint64_t)(sum > 0 ? MIN(squares / sum, 0.99 * elapsed) : 0);
 
 	windows->stolen_ns += stolen;
-	capture->outlet.progress.stolen_ns += stolen;
+	work_charge(capture, (uint64_t)sum, stolen);
 	windows->steady_load =
 		(windows->steady_load * LOAD_MEMORY_NS + steadiest) / (LOAD_MEMORY_NS + elapsed);
 	if (!budget->exhausted &&
@@ -265,7 +266,8 @@ static void squeeze(struct capture *capture)
 	double total = 0, worst = (double)MAX(budget->worst_blame_ns, 1);
 	double period = (double)(capture->position - budget->blamed_since);
 	double net = MAX(period - worst, period / 100);
-	double allowed = capture->options.max_overhead * STEADY_SHARE * AIM * net + GRACE_NS / 20;
+	double allowed = capture->options.max_overhead * STEADY_SHARE * AIM * net +
+			 MIN(GRACE_NS / 20, capture->options.max_overhead * BURST_NS / 4);
 	g_autoptr(GPtrArray) units = blamed_units(capture, &total);
 	double excess = total * (1 - allowed / worst);
 

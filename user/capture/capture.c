@@ -20,6 +20,7 @@
 #include "capture/threads.h"
 #include "capture/tiers.h"
 #include "capture/units.h"
+#include "capture/work.h"
 #include "model/error.h"
 #include "model/units.h"
 #include "process/launch.h"
@@ -74,6 +75,7 @@ static struct capture *create(const struct capture_options *options)
 	capture->closer = closer_create();
 	capture->budget = budget_create();
 	capture->targets = targets_create();
+	capture->work = work_create();
 	capture->files = images_create_files();
 	capture->routes = tiers_create_routes();
 	capture->processes = g_hash_table_new(NULL, NULL);
@@ -309,6 +311,7 @@ void capture_destroy(struct capture *capture)
 	plan_deinit(&capture->plan);
 	outlet_deinit(&capture->outlet);
 	budget_destroy(capture->budget);
+	work_destroy(capture->work);
 	g_clear_pointer(&capture->selection, selection_destroy);
 	g_clear_pointer(&capture->never_sampled, selection_destroy);
 	g_clear_pointer(&capture->scope, selection_destroy);

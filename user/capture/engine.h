@@ -180,6 +180,7 @@ struct capture {
 	struct armory *armory;
 	struct budget *budget;
 	struct targets *targets;
+	struct work *work;
 	GHashTable *files;     /* see images.c */
 	GHashTable *processes; /* by pid */
 	GHashTable *threads;   /* by tid */

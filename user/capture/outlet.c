@@ -1,6 +1,7 @@
 #include "capture/outlet.h"
 
 #include "capture/clock.h"
+#include "capture/work.h"
 #include "model/units.h"
 
 #define PROGRESS_INTERVAL (100 * NS_PER_MS)
@@ -51,6 +52,7 @@ void outlet_start(struct capture *capture)
 	outlet->zero = outlet->anchor_at = capture->position;
 	outlet->lost_before = programs_lost(capture->programs);
 	outlet->progress = (struct progress){ 0 };
+	work_reset(capture);
 	sink->begin(sink,
 		    &(struct run){
 			    .anchor = anchor_now(capture),
@@ -89,6 +91,7 @@ static void deliver_progress(struct capture *capture)
 	struct progress *progress = &outlet->progress;
 
 	outlet_flush(capture);
+	work_update(capture);
 	outlet->progress_at = capture->position;
 	progress->time_ns = outlet_time(outlet, capture->position);
 	progress->overhead =
@@ -200,6 +203,9 @@ static void remember(struct unit_live *live, const struct event *event)
 void outlet_unit_event(struct capture *capture, struct unit *unit, enum event_kind kind)
 {
 	struct unit_live *live = unit->live;
+
+	work_update(capture);
+
 	const struct event event = {
 		.kind = kind,
 		.time_ns = outlet_time(&capture->outlet, capture->position),

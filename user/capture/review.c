@@ -18,7 +18,8 @@ static bool is_opener(const struct site *site, const struct unit *unit)
 
 static bool can_move(const struct unit *unit)
 {
-	return unit->knows_caller && unit->live->exits == EXITS_OWN && !unit->live->unknown_callers;
+	return unit->knows_caller && unit->live->state != UNIT_OFF &&
+	       unit->live->exits == EXITS_OWN && !unit->live->unknown_callers;
 }
 
 /* Whether the site would be disarmed if all of `movers` left their own exits. */

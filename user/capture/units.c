@@ -74,7 +74,7 @@ void unit_sync(struct capture *capture, struct unit *unit)
 	tiers_sync(capture, unit, closes);
 }
 
-static void reset_window_cost(const struct unit *unit)
+void unit_reset_window_cost(const struct unit *unit)
 {
 	for (guint i = 0; i < unit->live->held->len; i++)
 		((struct site *)unit->live->held->pdata[i])->live->window_ns = 0;
@@ -120,7 +120,7 @@ void unit_pause(struct capture *capture, struct unit *unit)
 	live->paused_at = capture->position;
 	g_ptr_array_add(capture->lingering, unit);
 	unit_sync(capture, unit);
-	reset_window_cost(unit);
+	unit_reset_window_cost(unit);
 }
 
 void units_switch(struct capture *capture, const GPtrArray *units)
@@ -132,7 +132,7 @@ void units_switch(struct capture *capture, const GPtrArray *units)
 		if (unit->live->state != UNIT_ARMING)
 			continue;
 		unit->live->state = UNIT_WATCHED;
-		reset_window_cost(unit);
+		unit_reset_window_cost(unit);
 		if (unit->live->paused_at)
 			outlet_unit_event(capture, unit, EVENT_WATCH);
 	}

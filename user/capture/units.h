@@ -27,3 +27,5 @@ void units_site_refused(struct capture *capture, struct site *site);
 const char *unit_name(const struct unit *unit);
 /* Sets `has_open_calls` of these units. */
 void units_find_open(struct capture *capture, const GPtrArray *units);
+/* Makes unit_window_cost() count from now. */
+void unit_reset_window_cost(const struct unit *unit);

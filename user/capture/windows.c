@@ -1,21 +1,24 @@
 /*
  * Estimates divide what a window saw by its length less the probes' cost, so an error in the
- * prices grows with that cost. Hence small groups, whose probes together slow the target little.
- * A window's length is fixed before it opens, so that it does not favour busy moments.
+ * prices grows with that cost. Hence small groups, whose probes together slow the target
+ * moderately. A window's length is fixed before it opens, so that it does not favour busy moments.
  */
 #include "capture/windows.h"
 
 #include "capture/outlet.h"
 #include "capture/units.h"
+#include "capture/work.h"
 #include "model/units.h"
 
-#define GROUP_LOAD 0.15
+#define GROUP_LOAD 0.5
 #define GROUP_UNITS 256
-#define WINDOW_COST_NS 600000.0
+#define WINDOW_COST_NS 1200000.0
+#define LEAST_NET_SHARE 0.1
 #define SHORTEST_NS 500000.0
 #define LONGEST_NS (100.0 * NS_PER_MS)
 /* A window that costs this much more than foreseen closes early. */
 #define OVERRUN_NS (3 * NS_PER_MS)
+#define PATIENCE_NS (10 * NS_PER_MS)
 #define TRIAL_NS (3 * NS_PER_MS)
 #define FIRST_TRIAL_UNITS 256
 #define MOST_TRIAL_UNITS 8192
@@ -95,17 +98,52 @@ static void take_group(struct windows *windows)
 					g_rand_double_range(windows->random, 0.8, 1.2));
 }
 
+/*
+ * A few hot functions take nearly all of the target's time for as long as a trial's probes are in,
+ * and most of that is spent arming and disarming. So it has only entries, and makes no events.
+ */
+static void hold_entries(struct capture *capture, struct unit *unit)
+{
+	for (guint i = 0; unit->live->state == UNIT_OFF && i < unit->openers->len; i++)
+		unit_hold(capture, unit, unit->openers->pdata[i]);
+}
+
+static void begin_trial(struct capture *capture, const struct windows *windows)
+{
+	engine_catch_up(capture);
+	for (guint i = 0; i < windows->open->len; i++)
+		unit_reset_window_cost(windows->open->pdata[i]);
+}
+
+/* Entries that stayed would be relinked first, with the hot ones firing meanwhile. */
+static void end_trial(struct capture *capture, const struct windows *windows)
+{
+	if ((double)(windows->stolen_ns - windows->stolen_before) < WINDOW_COST_NS / 4)
+		return;
+	for (guint i = 0; i < windows->open->len; i++)
+		unit_sync(capture, windows->open->pdata[i]);
+	engine_settle(capture);
+}
+
 static void open_window(struct capture *capture, struct windows *windows)
 {
+	work_start(capture);
 	windows->trial = windows->waiting.length > 0;
 	if (windows->trial)
 		take_trial(windows);
 	else
 		take_group(windows);
-	for (guint i = 0; i < windows->open->len; i++)
-		unit_watch(capture, windows->open->pdata[i], false);
+	for (guint i = 0; i < windows->open->len; i++) {
+		if (windows->trial)
+			hold_entries(capture, windows->open->pdata[i]);
+		else
+			unit_watch(capture, windows->open->pdata[i], false);
+	}
 	units_step(capture);
 	engine_settle(capture);
+	if (windows->trial)
+		begin_trial(capture, windows);
+	windows->cpu_before = work_cpu_ns(capture);
 	windows->opened_at = capture->position;
 	windows->stolen_before = windows->stolen_ns;
 	windows->cost_before = windows->cost_ns;
@@ -123,16 +161,21 @@ static int compare_loads(const void *left, const void *right)
 static void measure_loads(struct capture *capture, struct windows *windows)
 {
 	double stolen = (double)(windows->stolen_ns - windows->stolen_before);
-	double net = MAX((double)(capture->position - windows->opened_at) - stolen, 1);
+	uint64_t ran_ns = MAX(windows->length_ns, work_cpu_ns(capture) - windows->cpu_before);
+	double length = (double)MAX(MIN(capture->position - windows->opened_at, ran_ns), 1);
+	double net = MAX(length - stolen, LEAST_NET_SHARE * length);
 	double per_thread = stolen / (double)MAX(windows->cost_ns - windows->cost_before, 1);
 
 	for (guint i = 0; i < windows->open->len; i++) {
-		struct unit_live *live = ((struct unit *)windows->open->pdata[i])->live;
-		double load = unit_window_cost(windows->open->pdata[i]) * per_thread / net;
+		struct unit *unit = windows->open->pdata[i];
+		struct unit_live *live = unit->live;
+		double load = unit_window_cost(unit) * per_thread / net;
 
-		live->load =
-			windows->trial ? load : MAX((live->load + 3 * load) / 4, live->load / 8);
-		live->observed_ns += (uint64_t)net;
+		if (windows->trial)
+			live->load = unit->closers->len ? 2 * load : load;
+		else
+			live->load = MAX((live->load + 3 * load) / 4, live->load / 8);
+		live->observed_ns += windows->trial ? 0 : (uint64_t)net;
 	}
 }
 
@@ -142,6 +185,8 @@ static void close_window(struct capture *capture, struct windows *windows)
 	guint sampled = windows->sampled.length;
 
 	measure_loads(capture, windows);
+	if (windows->trial)
+		end_trial(capture, windows);
 	g_ptr_array_sort(windows->open, compare_loads);
 	for (guint i = 0; i < windows->open->len; i++) {
 		struct unit *unit = windows->open->pdata[i];
@@ -157,6 +202,7 @@ static void close_window(struct capture *capture, struct windows *windows)
 						    (int)windows->sampled.length / 4 + 1);
 
 			unit_pause(capture, unit);
+			unit_sync(capture, unit);
 			set_load(capture, unit, live->load);
 			g_queue_push_nth(&windows->sampled, unit,
 					 (int)windows->sampled.length - back);
@@ -175,6 +221,15 @@ static void spend_loan(const struct capture *capture, struct windows *windows)
 				   : capture->position + windows->loan_gap_ns;
 }
 
+/* A window in which the target has hardly run is kept open a little longer. */
+static bool awaits_target(struct capture *capture, const struct windows *windows)
+{
+	uint64_t end = windows->opened_at + windows->length_ns;
+
+	return capture->position >= end && capture->position < end + PATIENCE_NS &&
+	       work_cpu_ns(capture) - windows->cpu_before < MIN(windows->length_ns / 2, NS_PER_MS);
+}
+
 uint64_t windows_step(struct capture *capture, struct windows *windows)
 {
 	if (windows->open->len) {
@@ -185,6 +240,9 @@ uint64_t windows_step(struct capture *capture, struct windows *windows)
 			    OVERRUN_NS +
 				    (uint64_t)(windows->steady_load * (double)windows->length_ns))
 			return end;
+		if (awaits_target(capture, windows))
+			return capture->position + (uint64_t)SHORTEST_NS / 2;
+		engine_catch_up(capture);
 		close_window(capture, windows);
 		/* Not in the same breath: what it cost is known only after it is disarmed. */
 		windows->due =

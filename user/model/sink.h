@@ -56,8 +56,9 @@ struct progress {
 	uint64_t time_ns; /* events before this have been delivered */
 	uint64_t recorded;
 	uint64_t lost;
-	uint64_t stolen_ns;  /* what probes took from the threads that they fired in, per thread */
-	double overhead;     /* the largest share of the run that probes took from one thread */
+	uint64_t
+		stolen_ns; /* time less this grows with the target's own work: see capture/work.h */
+	double overhead;   /* the largest share of the run that probes took from one thread */
 	bool cpu_time_ended; /* EVENT_CPU stopped early, so what it tells is unknown for the run */
 	bool final;
 };
