@@ -9,7 +9,7 @@
 
 /* Relinking a batch takes about 10 us a site, and each costs a descriptor in each process. */
 #define BATCH_SITES 512
-#define EXIT_BATCH_SITES 96
+#define EXIT_BATCH_SITES 192
 #define SMALL_BATCH 32
 /* An exit that is no longer needed stays until it has cost about as much as removing it would. */
 #define SPARE_NS 200000

@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 /* Closes that overlap share their grace periods. */
-#define CLOSER_THREADS 160
+#define CLOSER_THREADS 448
 
 /* The part of union bpf_attr that libbpf before 1.3 has no call for. */
 struct link_attributes {
