@@ -11,6 +11,7 @@ trap 'rm -rf "$job"' EXIT
 
 cat >"$job/script" <<END
 export PATH=/usr/sbin:/usr/bin HOME=/var/tmp TMPDIR=/var/tmp LANG=C.UTF-8 CI=${CI:-}
+export SPENT_TEST_TIMEOUT=300
 echo "Linux \$(uname -r)"
 cd ${PWD@Q} && ${*@Q}
 echo \$? >/run/job/status

@@ -59,7 +59,10 @@ def test_net_times_leave_out_the_probes():
     for row in summary.regions:
         assert 0 <= row.net_exclusive_ns < row.exclusive_ns
         assert 0 <= row.net_inclusive_ns < row.inclusive_ns
-    assert "probe" in summary.process.stderr.partition("burst")[2]
+        # On a busy machine, waiting for a CPU can outweigh the probes.
+        assert row.mostly_probe_cost or row.net_exclusive_ns > row.exclusive_ns / 4
+    marked = any(row.mostly_probe_cost for row in summary.regions)
+    assert ("probe cost" in summary.process.stderr) == marked
 
 
 def test_the_budget_ends_with_the_code_restored():

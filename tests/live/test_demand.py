@@ -13,6 +13,7 @@ def test_a_rare_long_function_stays_exact_within_the_budget():
 
 
 def test_a_rare_brief_function_is_right_or_marked():
-    row = attach([build("dispatch.c"), 1000], "-r", "rare", budget=None).row("rare")
+    summary = attach([build("dispatch.c"), 1000], "-r", "rare", budget=None)
+    row = summary.row("rare")
     assert row.calls == 13 or row.coverage < 1
-    assert row.min_ns is None or row.min_ns < 200_000
+    assert row.inclusive_ns <= summary.target.measured["rare"]

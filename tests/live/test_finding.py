@@ -92,7 +92,6 @@ def test_functions_without_names_take_part_and_can_be_named_later():
     assert named.regions[0].calls == summary.regions[0].calls
 
 
-@pytest.mark.kernels
 def test_a_call_in_progress_is_open_and_has_its_children():
     summary = find(Target([build("service.c"), "query"]))
     query = summary.row("long_query")

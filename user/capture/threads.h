@@ -17,7 +17,7 @@ static inline struct thread *thread_find(struct capture *capture, const struct r
 
 void thread_lost_events(struct capture *capture, struct thread *thread);
 /* Takes a RECORD_EXIT or a RECORD_RENAME. */
-void threads_note(struct capture *capture, const struct name_record *record);
+void threads_note(struct capture *capture, const struct name_record *named);
 void threads_end_process(struct capture *capture, const struct process *process, uint64_t time);
 /* Marks the threads whose last events were lost, which no later record will show. */
 void threads_finish(struct capture *capture);

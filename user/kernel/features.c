@@ -59,7 +59,8 @@ bool features_have_links(void)
 	if (program < 0)
 		return false;
 	/* The fix that made the filter cover all threads also refuses a negative pid. */
-	bool have = error_of_link(program, getpid()) == EBADF && error_of_link(program, -1) == EINVAL;
+	bool have =
+		error_of_link(program, getpid()) == EBADF && error_of_link(program, -1) == EINVAL;
 
 	close(program);
 	return have;

@@ -54,7 +54,8 @@ int link_create_perf(int program, const char *path, pid_t tid, const struct link
 		.uprobe_path = (uintptr_t)path,
 		.probe_offset = sites->offsets[0],
 	};
-	int event = (int)syscall(SYS_perf_event_open, &attributes, tid, -1, -1, PERF_FLAG_FD_CLOEXEC);
+	int event =
+		(int)syscall(SYS_perf_event_open, &attributes, tid, -1, -1, PERF_FLAG_FD_CLOEXEC);
 
 	if (event < 0)
 		return -1;

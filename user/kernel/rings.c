@@ -60,8 +60,9 @@ bool rings_init(struct rings *rings, size_t size, GError **error)
 	while (rings->count < count) {
 		if (ring_init(&rings->ring[rings->count++], rings->size))
 			continue;
-		g_set_error(error, SPENT_ERROR, ERROR_SYSTEM, "cannot create %u rings of %zu KiB: %s",
-			    count, rings->size >> 10, g_strerror(errno));
+		g_set_error(error, SPENT_ERROR, ERROR_SYSTEM,
+			    "cannot create %u rings of %zu KiB: %s", count, rings->size >> 10,
+			    g_strerror(errno));
 		rings_deinit(rings);
 		return false;
 	}

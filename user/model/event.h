@@ -97,7 +97,8 @@ enum event_flag {
 	SPAN_KEYED = 1 << 3,
 	/*
 	 * Its callers return at once after it, so its end may be seen further up: unless it is
-	 * blind, it ends normally when an EVENT_RETURN or EVENT_RESUME finds it at or below `frame`.
+	 * blind, it ends normally when an EVENT_RETURN or EVENT_RESUME finds it at or below
+	 * `frame`.
 	 */
 	ENTER_CHAINED = 1 << 4,
 	/* It makes no tail call: another call entered at its frame shows that it ended unseen. */

@@ -24,7 +24,7 @@ struct region {
 	enum region_kind kind;
 	bool counted_only;
 	bool inlined; /* it also has inlined copies, whose calls are not counted */
-	bool scope; /* see run.scoped */
+	bool scope;   /* see run.scoped */
 	/* For a sampled region, the share of a thread that tracing it exactly would take; else 0.
 	 */
 	double exact_overhead;
