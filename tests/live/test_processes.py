@@ -118,7 +118,10 @@ def test_odd_states(program, prefix, words):
 
 
 def test_a_main_thread_that_has_exited(program):
-    assert calls_of(Target([program, "orphan", "gate", "work"])) == 101
+    target = Target([program, "orphan", "gate", "work"])
+    refused = run([*FEW, SPENT, "stat", "-p", target.pid, "-r", "work", "-d", "1ms"], status=None)
+    assert refused.status == 0 or "CAP_SYS_ADMIN" in refused.stderr
+    assert calls_of(target) == 101
 
 
 def test_a_main_thread_that_exits_while_traced(program):

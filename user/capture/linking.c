@@ -59,6 +59,16 @@ static int attach(struct capture *capture, const struct process *process, struct
 	return programs_attach(capture->programs, &attachment);
 }
 
+static const char *advice_on(int cause, pid_t perf_tid)
+{
+	if (cause == EMFILE)
+		return "\n  raise the limit with `ulimit -n`";
+	if (perf_tid && (cause == EACCES || cause == EPERM))
+		return "\n  on this kernel, or once the main thread has exited, that takes "
+		       "CAP_SYS_ADMIN";
+	return "";
+}
+
 static enum outcome open_link(struct capture *capture, const struct process *process,
 			      struct site **sites, size_t count, pid_t perf_tid, GArray *links)
 {
@@ -73,13 +83,11 @@ static enum outcome open_link(struct capture *capture, const struct process *pro
 	    cause == ENOEXEC || cause == EIO)
 		return REFUSED;
 	if (cause != ESRCH)
-		engine_fail(
-			capture,
-			g_error_new(SPENT_ERROR, cause == EMFILE ? ERROR_LIMIT : ERROR_SYSTEM,
-				    "cannot attach probes to %s in process %d: %s%s",
-				    binary_name(sites[0]->module->binary), process->pid,
-				    g_strerror(cause),
-				    cause == EMFILE ? "\n  raise the limit with `ulimit -n`" : ""));
+		engine_fail(capture,
+			    g_error_new(SPENT_ERROR, cause == EMFILE ? ERROR_LIMIT : ERROR_SYSTEM,
+					"cannot attach probes to %s in process %d: %s%s",
+					binary_name(sites[0]->module->binary), process->pid,
+					g_strerror(cause), advice_on(cause, perf_tid)));
 	return ABANDONED;
 }
 
