@@ -16,4 +16,4 @@ def test_a_rare_brief_function_is_right_or_marked():
     summary = attach([build("dispatch.c"), 1000], "-r", "rare", budget=None)
     row = summary.row("rare")
     assert row.calls == 13 or row.coverage < 1
-    assert row.inclusive_ns <= summary.target.measured["rare"]
+    assert row.inclusive_ns <= summary.target.measured["around"]
