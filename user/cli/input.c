@@ -1,6 +1,7 @@
 #include "cli/input.h"
 
 #include "analysis/merge.h"
+#include "cli/meter.h"
 #include "cli/symbols.h"
 #include "model/error.h"
 #include "model/units.h"
@@ -103,14 +104,8 @@ bool input_window(const struct input *input, const struct source *source,
 {
 	struct when from = { 0 }, to = { 0 };
 
-	if (!source->reader) {
-		g_autoptr(Profile) summary = source_tables(source, error);
-
-		return summary &&
-		       fail(error, ERROR_USAGE,
-			    "%s is a summary, which has no single calls; this needs a recording",
-			    source->name);
-	}
+	if (!source_require_calls(source, error))
+		return false;
 	if ((input->from && !when_parse(input->from, source->facts, &from, error)) ||
 	    (input->to && !when_parse(input->to, source->facts, &to, error))) {
 		g_prefix_error(error, "%s: ", source->name);
@@ -139,7 +134,7 @@ struct profile *input_replay(struct input *input, struct source *source,
 	options.is_observed = input->include || input->exclude ? is_shown : NULL;
 	options.rename = input_name_region;
 	options.filter_data = input;
-	return keep_shown(input, source_replay(source, &options, false, error));
+	return keep_shown(input, meter_replay(source, &options, false, error));
 }
 
 struct profile *input_read(struct input *input, struct source *source, GError **error)
@@ -148,7 +143,7 @@ struct profile *input_read(struct input *input, struct source *source, GError **
 		input->from || input->to || input->threads || input->pids || input->within;
 	struct builder_options options = { 0 };
 
-	if (needs_calls || (source->reader && !source_is_sparse(source)))
+	if (needs_calls || !source_has_tables(source))
 		return input_window(input, source, &options, error)
 			       ? input_replay(input, source, options, error)
 			       : NULL;

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "analysis/when.h"
+#include "api/source.h"
 #include "cli/region_filter.h"
-#include "cli/source.h"
 
 /* Start with all zero: `g_auto(Input) input = { 0 };`. */
 struct input {

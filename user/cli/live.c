@@ -8,11 +8,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "capture/auto/scout.h"
+#include "api/session.h"
 #include "cli/cli.h"
-#include "cli/quote.h"
 #include "model/error.h"
-#include "model/tee.h"
 #include "model/units.h"
 #include "process/launch.h"
 
@@ -20,9 +18,7 @@
 
 struct live_state {
 	const struct target *target;
-	struct capture_options options;
-	struct tee tee;
-	struct scout *scout;
+	struct session session;
 	int signal_fd;
 	int64_t deadline_us;
 	bool suspended; /* by Ctrl-Z */
@@ -107,32 +103,26 @@ static void announce(const struct live *live)
 	cli_say("%s", text->str);
 }
 
-static void connect_options(struct live *live, struct sink *sink)
+static bool start_session(struct live *live, struct sink *sink, GError **error)
 {
-	struct live_state *state = live->state;
-	struct sink *tables = builder_sink(live->builder);
+	const struct target *target = live->state->target;
+	struct session *session = &live->state->session;
+	struct session_options options = { .capture = target->capture,
+					   .scouted = target->scouted,
+					   .call_depth = target->call_depth };
 
-	state->options = state->target->capture;
-	state->options.launch = live->launch;
-	state->options.sink = sink ? tee_init(&state->tee, tables, sink) : tables;
-	state->options.open_calls = builder_open_calls(live->builder);
-	state->options.warn = warn;
-	state->options.cancelled = is_cancelled;
-	state->options.data = live;
-}
-
-static bool start_capture(struct live *live, GError **error)
-{
-	struct live_state *state = live->state;
-	const struct target *target = state->target;
-
+	options.capture.launch = live->launch;
+	options.capture.sink = sink;
+	options.capture.warn = warn;
+	options.capture.cancelled = is_cancelled;
+	options.capture.data = live;
 	if (target->scouted && !target->command)
 		cli_say("sampling, to find what to trace");
-	if (target->scouted &&
-	    !(state->scout = scout_create(&state->options, target->call_depth, error)))
-		return false;
-	live->capture = capture_start(&state->options, error);
-	return live->capture;
+	bool started = session_start(session, &options, error);
+
+	live->builder = session->builder;
+	live->capture = session->capture;
+	return started;
 }
 
 bool live_start(struct live *live, const struct target *target, struct sink *sink, GError **error)
@@ -145,9 +135,7 @@ bool live_start(struct live *live, const struct target *target, struct sink *sin
 		return false;
 	if (!take_signals(state, error))
 		return false;
-	live->builder = builder_create(NULL);
-	connect_options(live, sink);
-	if (!start_capture(live, error) && live->over) {
+	if (!start_session(live, sink, error) && live->over) {
 		g_clear_error(error);
 		return fail(error, ERROR_SYSTEM,
 			    "interrupted before tracing began; no probe is left");
@@ -175,38 +163,16 @@ bool live_step(struct live *live, int fd, GError **error)
 	poll(wanted, G_N_ELEMENTS(wanted), (int)CLAMP(left_ms, 0, STEP_MS));
 	if (wanted[0].revents)
 		read_signals(live);
-	if (!capture_step(live->capture, error))
+	if (!session_step(&state->session, error))
 		return false;
-	if (state->scout)
-		scout_step(state->scout, live->capture);
 	if (capture_target_ended(live->capture) || g_get_monotonic_time() >= state->deadline_us)
 		live->over = true;
 	return true;
 }
 
-/* The selection as options, to trace the same again or to edit. */
-static void note_selection(const struct live_state *state)
-{
-	const GPtrArray *selectors = scout_selectors(state->scout);
-	g_autoptr(GString) text = g_string_new("To trace the same functions again:\n--cpu-time");
-	struct sink *sink = state->options.sink;
-
-	for (guint i = 0; i < selectors->len; i++) {
-		g_autofree char *quoted = cli_quote(selectors->pdata[i]);
-
-		g_string_append_printf(text, " -r %s", quoted);
-	}
-	if (selectors->len && !state->target->under)
-		sink->note(sink, &(struct note){ .kind = NOTE_ADVICE, .text = text->str });
-}
-
 void live_finish(struct live *live)
 {
-	if (live->state->scout) {
-		scout_finish(live->state->scout, live->capture);
-		note_selection(live->state);
-	}
-	capture_finish(live->capture);
+	session_finish(&live->state->session);
 	status_line_clear(&live->status_line);
 }
 
@@ -280,11 +246,11 @@ int live_exit(struct live *live, const GError *error)
 
 void live_deinit(struct live *live)
 {
-	g_clear_pointer(&live->capture, capture_destroy);
+	if (live->state)
+		session_deinit(&live->state->session);
+	live->capture = NULL;
+	live->builder = NULL;
 	g_clear_pointer(&live->launch, launch_destroy);
-	g_clear_pointer(&live->builder, builder_destroy);
-	if (live->state && live->state->scout)
-		scout_destroy(live->state->scout);
 	if (live->state && live->state->signal_fd >= 0)
 		close(live->state->signal_fd);
 	g_clear_pointer(&live->state, g_free);

@@ -1,10 +1,10 @@
 /* spent record: trace into a recording. */
 #include <unistd.h>
 
+#include "api/quote.h"
 #include "cli/cli.h"
 #include "cli/live.h"
 #include "cli/output.h"
-#include "cli/quote.h"
 #include "cli/slower.h"
 #include "model/error.h"
 #include "model/units.h"
@@ -26,7 +26,7 @@ static bool check_path(const char *path, const struct target *target, GError **e
 static void say_recorded(const struct live *live, const struct writer *writer)
 {
 	const struct progress *progress = capture_progress(live->capture);
-	g_autofree char *quoted = cli_quote(writer_path(writer));
+	g_autofree char *quoted = quote_for_shell(writer_path(writer));
 
 	cli_say("recorded %s events in %s, %s lost\n  `spent report %s` shows them (%s)",
 		format_count(progress->recorded).text, format_duration(progress->time_ns).text,

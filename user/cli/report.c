@@ -1,6 +1,7 @@
 /* spent report: the tables of recordings and summaries, or the answers to narrower questions. */
 #include "cli/cli.h"
 #include "cli/input.h"
+#include "cli/meter.h"
 #include "cli/output.h"
 #include "export/answers.h"
 #include "model/error.h"
@@ -111,7 +112,7 @@ static bool add_trees(struct report *report, struct source *source, GError **err
 			.filter_data = &report->input,
 		};
 
-		kept->inside = source_replay(source, &options, true, error);
+		kept->inside = meter_replay(source, &options, true, error);
 		if (!kept->inside)
 			return false;
 	}

@@ -1,14 +1,13 @@
 /* --preset, -e and --level: the regions that are more than functions. */
 #pragma once
 
-#include "capture/capture.h"
+#include "api/rules.h"
 
 /* Start with all zero. It must outlive the capture. */
 struct rule_options {
 	char **presets, **texts;
 	char *level;
-	struct rule_set *set;
-	struct interpreter *interpreter;
+	struct rules applied;
 };
 
 void rule_options_add(struct rule_options *options, GOptionContext *context);

@@ -1,10 +1,10 @@
 #include "cli/target.h"
 
+#include "api/session.h"
 #include "cli/cli.h"
 #include "model/error.h"
 #include "model/units.h"
 
-#define ATTACHED_BUDGET 0.05
 #define DEFAULT_DEPTH 2
 #define GREATEST_DEPTH 100
 #define LEAST_BUFFER (UINT64_C(4) << 10)

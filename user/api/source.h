@@ -20,11 +20,11 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Source, source_close)
 
 /* Whether it is a recording with the events of slow calls only, beside the tables of all. */
 bool source_is_sparse(const struct source *source);
-/* The tables that a summary or a sparse recording holds. */
+/* A summary and a sparse recording hold their tables ready. */
+bool source_has_tables(const struct source *source);
 struct profile *source_tables(const struct source *source, GError **error);
-/*
- * Builds the tables of a recording from its events. With `quick`, calls still open at the window's
- * end may stay open, since reading stops there.
- */
+/* Fails for a summary. */
+bool source_require_calls(const struct source *source, GError **error);
+/* Builds the tables of a recording from its events. The window is that of `options`. */
 struct profile *source_replay(struct source *source, const struct builder_options *options,
-			      bool quick, GError **error);
+			      struct replay_options replay, GError **error);

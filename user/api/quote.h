@@ -2,4 +2,4 @@
 #pragma once
 
 /* `word` as it must be typed in a shell: quoted only if need be. The caller frees it. */
-char *cli_quote(const char *word);
+char *quote_for_shell(const char *word);

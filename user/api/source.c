@@ -1,4 +1,4 @@
-#include "cli/source.h"
+#include "api/source.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -9,10 +9,6 @@
 
 #include "export/summary_reader.h"
 #include "model/error.h"
-#include "model/units.h"
-
-#define PROGRESS_AFTER_US G_USEC_PER_SEC
-#define PROGRESS_PERIOD_US (G_USEC_PER_SEC / 5)
 
 static bool cannot_read(const struct source *source, GError **error)
 {
@@ -107,6 +103,11 @@ bool source_is_sparse(const struct source *source)
 	return source->reader && reader_tables(source->reader);
 }
 
+bool source_has_tables(const struct source *source)
+{
+	return !source->reader || source_is_sparse(source);
+}
+
 struct profile *source_tables(const struct source *source, GError **error)
 {
 	size_t size = 0;
@@ -120,40 +121,27 @@ struct profile *source_tables(const struct source *source, GError **error)
 	return profile;
 }
 
-struct meter {
-	int64_t next_us;
-	bool drawn;
-};
-
-static void show_progress(void *data, double share)
+bool source_require_calls(const struct source *source, GError **error)
 {
-	struct meter *meter = data;
-	int64_t now_us = g_get_monotonic_time();
+	if (source->reader)
+		return true;
+	g_autoptr(Profile) summary = source_tables(source, error);
 
-	if (now_us < meter->next_us)
-		return;
-	fprintf(stderr, "\rspent: reading, %s\033[K", format_percent(share).text);
-	*meter = (struct meter){ now_us + PROGRESS_PERIOD_US, true };
+	return summary && fail(error, ERROR_USAGE,
+			       "%s is a summary, which has no single calls; this needs a recording",
+			       source->name);
 }
 
 struct profile *source_replay(struct source *source, const struct builder_options *options,
-			      bool quick, GError **error)
+			      struct replay_options replay, GError **error)
 {
 	g_autoptr(Builder) builder = builder_create(options);
-	struct meter meter = { .next_us = g_get_monotonic_time() + PROGRESS_AFTER_US };
-	struct replay_options replay = {
-		.from_ns = options->from_ns,
-		.to_ns = options->to_ns,
-		/* Slow calls are written when they end, so they come long after their time. */
-		.stop_after_window = quick && !source_is_sparse(source),
-		.advance = isatty(STDERR_FILENO) ? show_progress : NULL,
-		.data = &meter,
-	};
-	bool read = reader_replay(source->reader, &replay, builder_sink(builder), error);
 
-	if (meter.drawn)
-		fputs("\r\033[K", stderr);
-	if (!read)
+	replay.from_ns = options->from_ns;
+	replay.to_ns = options->to_ns;
+	/* Slow calls are written when they end, so they come long after their time. */
+	replay.stop_after_window &= !source_is_sparse(source);
+	if (!reader_replay(source->reader, &replay, builder_sink(builder), error))
 		return NULL;
 	builder_finish(builder);
 	struct profile *profile = builder_snapshot(builder);
