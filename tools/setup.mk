@@ -3,10 +3,10 @@
 # The other goals on its command line need a make that has seen those packages. Make starts again
 # after it remakes an included file, so the installation is the recipe of an empty one.
 ifneq ($(filter setup,$(MAKECMDGOALS)),)
-ifndef MAKE_RESTARTS
 OTHER_GOALS := $(filter-out setup,$(MAKECMDGOALS))
 ONLY_BUILDING := $(if $(filter-out all demo install,$(OTHER_GOALS)),,$(OTHER_GOALS))
 
+ifndef MAKE_RESTARTS
 include $(BUILD)/setup.mk
 $(BUILD)/setup.mk: always
 	tools/setup.sh build $(if $(ONLY_BUILDING),,test bench)
