@@ -4,7 +4,7 @@ PAGE_SCRIPTS := $(addprefix $(PAGE)/,common.js table.js histogram.js flame.js ti
 
 $(BUILD)/generated/%.pb-c.c $(BUILD)/generated/%.pb-c.h: user/export/%.proto
 	@mkdir -p $(@D)
-	protoc-c --proto_path=$(<D) --c_out=$(@D) $(<F)
+	protoc --proto_path=$(<D) --c_out=$(@D) $(<F)
 
 $(BUILD)/generated/pprof.pb-c.o: $(BUILD)/generated/pprof.pb-c.c
 	$(CC) $(SPENT_CPPFLAGS) $(SPENT_CFLAGS) -w -c -o $@ $<
