@@ -17,7 +17,8 @@ shift 2
 if [[ ! -x $root/usr/bin/make ]]; then
 	debootstrap --variant=minbase --include=make "$suite" "$root"
 fi
-mkdir -p "$root/spent"
+rm -rf "$root/spent"
+mkdir "$root/spent"
 git -C "$(dirname "$0")/.." archive HEAD | tar -x -C "$root/spent"
 
 # A root that is no mount point cannot hold the namespaces that some tests make.

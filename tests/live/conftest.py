@@ -7,7 +7,7 @@ import pytest
 
 pytest.register_assert_rewrite("harness")
 
-from harness import machine, processes, servers  # noqa: E402
+from harness import installation, machine, processes, servers  # noqa: E402
 
 
 @pytest.fixture(autouse=True)
@@ -25,6 +25,14 @@ def public_path():
     with tempfile.TemporaryDirectory(prefix="spent-") as directory:
         Path(directory).chmod(0o755)
         yield Path(directory)
+
+
+@pytest.fixture(scope="session")
+def prefix(tmp_path_factory):
+    """Where `make install` has put everything."""
+    directory = tmp_path_factory.mktemp("prefix")
+    installation.make("install", f"PREFIX={directory}")
+    return directory
 
 
 @pytest.fixture
