@@ -41,8 +41,9 @@ bool boundary_refuse(struct spent_error **error, enum spent_error_code code, con
 
 bool boundary_fail(struct spent_error **error, const GError *cause)
 {
-	return boundary_refuse(error, cause->domain == SPENT_ERROR ? cause->code : ERROR_SYSTEM,
-			       "%s", cause->message);
+	int code = cause->domain == SPENT_ERROR ? cause->code : ERROR_SYSTEM;
+
+	return boundary_refuse(error, (enum spent_error_code)code, "%s", cause->message);
 }
 
 bool boundary_copy_options(void *to, size_t size, const void *from, GError **error)
