@@ -20,3 +20,6 @@ $(BUILD)/libspent.o: $(API_OBJECTS) $(BUILD)/core.a
 
 $(BUILD)/libspent.a: $(BUILD)/libspent.o
 	$(AR) rcs $@ $<
+
+# A stop would load in pairs what its start has just stored singly, which waits for the cache.
+$(BUILD)/user/api/table.o: SPENT_CFLAGS += -fno-tree-slp-vectorize
