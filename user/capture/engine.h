@@ -80,6 +80,7 @@ struct image {
 	uint64_t bias;
 	struct range code;    /* empty while it is not mapped */
 	bool chosen;	      /* something in it is traced */
+	bool was_mapped;      /* before the latest look */
 	uint64_t blind_since; /* it has run without probes since then, or NEVER */
 	uint64_t armed_at;    /* all its probes are in since then, or NEVER */
 };
@@ -103,6 +104,7 @@ struct process {
 	bool ended;
 	unsigned loader_holds;
 	unsigned loader_hits; /* since its mappings were read */
+	int unexplained_hits; /* of those, the ones that no change in its mappings accounts for */
 };
 
 /* What the scheduler last said of a thread. */

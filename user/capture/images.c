@@ -248,6 +248,17 @@ void images_arm(struct capture *capture)
 	}
 }
 
+/* The loader reports twice for each library that comes or goes. */
+static void explain_loader_hits(struct process *process)
+{
+	for (guint i = 0; i < process->mapped->len; i++) {
+		const struct image *image = image_by_index(process, i);
+
+		if (image->was_mapped != (image->code.end != 0))
+			process->unexplained_hits -= 2;
+	}
+}
+
 bool images_refresh(struct capture *capture, struct process *process, GError **error)
 {
 	g_autoptr(GArray) mappings = process_mappings(process->pid, error);
@@ -256,8 +267,12 @@ bool images_refresh(struct capture *capture, struct process *process, GError **e
 	if (!mappings)
 		return false;
 	/* An image keeps its links when it is unmapped, so that it is armed if it comes back. */
-	for (guint i = 0; i < process->mapped->len; i++)
-		image_by_index(process, i)->code = (struct range){ 0 };
+	for (guint i = 0; i < process->mapped->len; i++) {
+		struct image *image = image_by_index(process, i);
+
+		image->was_mapped = image->code.end != 0;
+		image->code = (struct range){ 0 };
+	}
 	for (guint i = 0; i < mappings->len && !*error && !engine_stopped(capture); i++) {
 		const struct mapping *mapping = &g_array_index(mappings, struct mapping, i);
 		struct file *file = file_of(capture, process, mapping, error);
@@ -272,6 +287,7 @@ bool images_refresh(struct capture *capture, struct process *process, GError **e
 				 "its code is writable or shared, and the kernel puts no probe "
 				 "there");
 	}
+	explain_loader_hits(process);
 	if (added && capture->may_arm)
 		images_arm(capture);
 	return added;

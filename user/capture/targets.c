@@ -141,9 +141,9 @@ static bool refresh(struct capture *capture, struct process *process, GError **e
 {
 	g_autoptr(GError) failure = NULL;
 	uint64_t stale_since = process->stale_since;
-	/* The loader reports twice for each change, so a third time may be an unloading. */
-	bool unloaded = process->loader_hits > 2;
+	bool fresh = process->executed || !capture->outlet.started;
 
+	process->unexplained_hits += (int)process->loader_hits;
 	process->loader_hits = 0;
 	if (process->executed) {
 		char *name = process_program_name(process->pid);
@@ -162,9 +162,11 @@ static bool refresh(struct capture *capture, struct process *process, GError **e
 		continue;
 	if (failure && failure->code == ERROR_NO_PROCESS && stale_since != NEVER)
 		note_missed(capture, process->pid, NULL, stale_since);
-	else if (unloaded && stale_since != NEVER)
+	else if (process->unexplained_hits > 0 && stale_since != NEVER)
 		note_missed(capture, process->pid, "a library", stale_since);
-	if (!process->executed)
+	/* The mappings are read after the rings, so a change may be seen before its two hits. */
+	process->unexplained_hits = fresh ? 0 : CLAMP(process->unexplained_hits, -2, 0);
+	if (!process->executed && !process->loader_hits)
 		process->stale_since = NEVER;
 	if (!failure)
 		return true;
