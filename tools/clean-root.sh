@@ -17,6 +17,11 @@ shift 2
 if [[ ! -x $root/usr/bin/make ]]; then
 	debootstrap --variant=minbase --include=make "$suite" "$root"
 fi
+# The host's own certificate authorities may stand between it and the package registries.
+authorities=/usr/local/share/ca-certificates
+if [[ -d $authorities ]]; then
+	cp -rL --parents "$authorities" "$root"
+fi
 rm -rf "$root/spent"
 mkdir "$root/spent"
 git -C "$(dirname "$0")/.." archive HEAD | tar -x -C "$root/spent"
