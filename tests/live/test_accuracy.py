@@ -23,9 +23,8 @@ def test_calls_of_a_millisecond(compiler, level, protection, frame_pointer):
     program = build("millisecond.c", level, protection, frame_pointer, compiler=compiler)
     summary = launch(program, *REGIONS)
     check(summary)
-    # The shortest call is one that the machine's other work did not interrupt.
-    shortest = summary.target.measured["shortest_ns"]
-    assert summary.row("millisecond").min_ns == pytest.approx(shortest, rel=0.03)
+    shortest, measured = summary.row("millisecond").min_ns, summary.target.measured
+    assert measured["shortest_inside_ns"] <= shortest <= measured["shortest_around_ns"]
 
 
 @pytest.mark.parametrize(

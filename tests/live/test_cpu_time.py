@@ -14,11 +14,16 @@ def test_states_agree_with_the_scheduler(trace):
     measured = summary.target.measured
     for name in NAMES:
         row = summary.row(name)
-        # The scheduler leaves out what a hypervisor took.
+        inside, around = (
+            {clock: measured[f"{name}.{where}.{clock}"] for clock in ("wall", "cpu", "runnable")}
+            for where in ("inside", "around")
+        )
+        # The scheduler's CPU time leaves out what a hypervisor took, so it is no upper bound.
+        most_cpu = around["wall"] - inside["runnable"] - (200 * MS if name == "nap" else 0)
         slack = 0.05 * row.inclusive_ns + 5 * MS
         assert row.cpu_ns + row.runnable_ns + row.blocked_ns == row.inclusive_ns
-        assert row.cpu_ns == pytest.approx(measured[f"{name}.cpu"], abs=slack)
-        assert row.runnable_ns == pytest.approx(measured[f"{name}.runnable"], abs=slack)
+        assert inside["cpu"] - slack <= row.cpu_ns <= most_cpu + slack
+        assert inside["runnable"] - slack <= row.runnable_ns <= around["runnable"] + slack
     assert summary.row("nap").blocked_ns >= 180 * MS
     assert summary.row("compute").blocked_ns < 20 * MS
     assert summary.row("compete").runnable_ns > 100 * MS

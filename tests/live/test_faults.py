@@ -1,5 +1,6 @@
 """Whatever happens to the tracer, the target runs on with its own code, and losses are counted."""
 
+import contextlib
 import os
 import re
 import shutil
@@ -42,27 +43,23 @@ def interrupt(tracer, number):
         assert status == -number or (status == 2 and "interrupted" in tracer.stderr), str(tracer)
 
 
-def status_field(pid, name):
-    return re.search(rf"{name}:\s*(\w+)", Path(f"/proc/{pid}/status").read_text())[1]
-
-
-def wait_until_idle(tracer):
-    """Until it has waited for work twenty times, which it does with its rings drained."""
-    start = int(status_field(tracer.pid, "voluntary_ctxt_switches"))
-    wait_until(lambda: int(status_field(tracer.pid, "voluntary_ctxt_switches")) > start + 20)
+@contextlib.contextmanager
+def stalled(tracer):
+    tracer.signal(signal.SIGSTOP)
+    wait_until(lambda: tracer.state("State") == "T")
+    yield
+    tracer.signal(signal.SIGCONT)
 
 
 @pytest.mark.kernels
 def test_a_stalled_tracer_counts_its_losses_and_recovers():
     target = phases("hot", 20011, "rare", 97)
     tracer = Tracer("-p", target.pid, *BOTH, *EXACT, "--exact-sites", "--buffer-size", "64K")
-    tracer.signal(signal.SIGSTOP)
-    wait_until(lambda: status_field(tracer.pid, "State") == "T")
-    began = time.monotonic_ns()
-    target.step()
-    hot_ns = time.monotonic_ns() - began
-    tracer.signal(signal.SIGCONT)
-    wait_until_idle(tracer)
+    with stalled(tracer):
+        began = time.monotonic_ns()
+        target.step()
+        hot_ns = time.monotonic_ns() - began
+    tracer.wait_until_idle()
     target.step()
     summary = tracer.stop()
 
@@ -77,8 +74,10 @@ def test_a_stalled_tracer_counts_its_losses_and_recovers():
 
 
 def test_a_tiny_ring_loses_nothing_unnoticed():
-    target = phases("hot", 100_003)
+    target = phases("hot", 1000, "hot", 99_003)
     tracer = Tracer("-p", target.pid, *BOTH, *EXACT, "--exact-sites", "--buffer-size", "4K")
+    with stalled(tracer):
+        target.step()
     target.step()
     summary = tracer.stop()
     hot = summary.row("hot")
@@ -188,8 +187,8 @@ def test_memory_stays_flat():
     sizes_kb = []
     for _ in range(2):
         target.step()
-        wait_until_idle(tracer)
-        sizes_kb.append(int(status_field(tracer.pid, "RssAnon")))
+        tracer.wait_until_idle()
+        sizes_kb.append(int(tracer.state("RssAnon")))
     assert tracer.stop().row("hot").calls == 1_800_000
     assert sizes_kb[1] - sizes_kb[0] < 1024
 

@@ -66,6 +66,7 @@ def test_a_reader_that_stalls_loses_nothing_and_one_that_leaves_ends_the_run():
     os.close(writing)
     for _ in range(40):
         target.step()
+        tracer.wait_until_idle()
     with open(reading) as pipe:
         lines = []
         while total(lines, "calls")["encode"] < 800:

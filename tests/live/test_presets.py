@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 from harness import PROGRAMS, Postgres, Target, Tracer, build, launch, require, run, spent, tool
+from harness.tracer import GATE
 
 PYTHON = "/usr/bin/python3"
 
@@ -159,9 +160,9 @@ def shape(query):
 @pytest.mark.parametrize("mode", ["simple", "prepared"])
 def test_queries_equal_pg_stat_statements(database, mode):
     tracer = trace_postgres(database, "postgres:by-query")
-    # On a busy machine a new backend may get its probes late, so each client first waits.
     Path("script.sql").write_text(
-        "\\if :started = 0\n\\sleep 1 s\n\\set started 1\n\\endif\n\\set id random(1, 1000)\n"
+        f"\\if :started = 0\n\\shell {GATE}\n\\set started 1\n\\endif\n"
+        "\\set id random(1, 1000)\n"
         "BEGIN;\n"
         "UPDATE pgbench_accounts SET abalance = abalance + 1 WHERE aid = :id;\n"
         "SELECT abalance FROM pgbench_accounts WHERE aid = :id;\n"
@@ -170,7 +171,8 @@ def test_queries_equal_pg_stat_statements(database, mode):
         "END;\n"
     )
     database.sql("select pg_stat_statements_reset()")
-    database.pgbench("-n", "-M", mode, "-c3", "-t101", "-Dstarted=0", "-fscript.sql").wait()
+    options = "-n", "-M", mode, "-c3", "-t101", "-Dstarted=0", "-fscript.sql"
+    tracer.follow(database.pgbench_command(*options))
     summary = tracer.stop()
 
     listing = "select json_object_agg(query, calls) from pg_stat_statements where calls > 100"
@@ -185,8 +187,9 @@ def test_queries_equal_pg_stat_statements(database, mode):
 
 def test_a_failed_query_derails_nothing(database):
     tracer = trace_postgres(database, "postgres")
-    script = "\\set ON_ERROR_STOP 0\n\\! sleep 1\n" + "select 1/(random()*0)::int;\nselect 1;\n" * 5
-    run(database.psql_command(), input=script)
+    queries = "select 1/(random()*0)::int;\nselect 1;\n" * 5
+    Path("script.sql").write_text(f"\\set ON_ERROR_STOP 0\n\\! {GATE}\n{queries}")
+    tracer.follow([*database.psql_command(), "-fscript.sql"])
     summary = tracer.stop()
     execute = summary.row("execute")
     assert (execute.calls, execute.unwound, execute.open) == (10, 5, 0)

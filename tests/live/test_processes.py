@@ -178,6 +178,7 @@ def test_a_control_group(program, cgroup):
     tracer = Tracer("--cgroup", cgroup, "-r", "work")
     (cgroup / "cgroup.procs").write_text(str(late.pid))
     wait_until(lambda: changed_code(late.pid))
+    tracer.wait_until_idle()
     for target in (first, below, late, outsider):
         target.step()
     calls = {thread.pid: thread.row("work").calls for thread in tracer.stop().threads}
@@ -194,7 +195,7 @@ def test_following_nginx_across_a_reload(nginx):
     nginx.process.signal(signal.SIGHUP)
     wait_until(lambda: len(now := set(nginx.process.children())) == 2 and not now & old)
     new = set(nginx.process.children())
-    wait_until(lambda: all(changed_code(pid) for pid in new))
+    tracer.wait_until_idle()
     for _ in range(13):
         nginx.get()
     summary = tracer.stop()
@@ -224,8 +225,8 @@ def test_an_attached_target_is_followed_through_exec(program):
     target = Target([program, "gate", "work", "exec", "gate", "work", "gate"])
     tracer = Tracer("-p", target.pid, "-r", "work")
     target.step()
-    wait_until(lambda: changed_code(target.pid))
-    assert "TracerPid:\t0" in Path(f"/proc/{target.pid}/status").read_text()
+    tracer.wait_until_idle()
+    assert target.state("TracerPid") == "0"
     target.step()
     assert tracer.stop().row("work").calls == 202
 

@@ -10,6 +10,7 @@ from harness import ROOT, Nginx, Postgres, Redis, Tracer, changed_code, launch, 
 from harness import private_copy, run, tool
 from harness.callgrind import callgrind_calls
 from harness.checks import assert_consistent, assert_ended
+from harness.tracer import GATE
 
 pytestmark = pytest.mark.bpf
 EXACT = ["--max-overhead", "off"]
@@ -99,7 +100,10 @@ def test_all_of_postgres(public_path):
     with Postgres("enable_seqscan=off", "jit=off", binary=private_postgres(public_path)) as server:
         server.pgbench("-i").wait()
         tracer = Tracer("-p", server.pid, "--follow", "-r", "postgres:*", *EXACT)
-        assert "failed transactions: 0 " in server.pgbench("-n", "-c2", "-t11").wait().stdout
+        script = server.pgbench("--show-script=tpcb-like").wait().stderr
+        Path("script.sql").write_text(f"\\shell {GATE}\n{script}")
+        client = tracer.follow(server.pgbench_command("-n", "-c2", "-t11", "-fscript.sql"))
+        assert "failed transactions: 0 " in client.stdout
         assert server.sql(queries).split() == ["t", "22"]
         summary = tracer.stop()
         assert len(summary.regions) > 1000

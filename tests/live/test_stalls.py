@@ -100,15 +100,19 @@ def test_ten_stalls_of_a_loaded_redis_match_its_slowlog():
     caught = [call for call in calls if any(node.name == "debugCommand" for node in call.tree)]
     assert len(caught) == 10 and tracer.stderr.count(" call, thread") == len(calls)
     assert len(logged) >= 10 and report("slow.rec").row("call").calls > 100
-    for second, length in logged:
-        # The command's own function is what Redis times; `call` adds a little around it.
-        assert any(
-            -MS <= call.duration_ns - length <= 20 * MS
-            and -20 * MS
-            <= int(summary.clock.start_unix_ns) + call.begin_ns + length - second * SECOND
-            <= SECOND + 20 * MS
-            for call in calls
+
+    def matches(call, second, length):
+        """Redis reads its clocks inside `call`, and around the command's own function."""
+        inside = max((node.inclusive_ns for node in call.tree[1:]), default=0)
+        begin = int(summary.clock.start_unix_ns) + call.begin_ns
+        # Its seconds come from a clock that moves only with the kernel's ticks.
+        stamps = range(
+            (begin + inside - 100 * MS) // SECOND, (begin + call.duration_ns + MS) // SECOND + 1
         )
+        return inside - MS <= length <= call.duration_ns + MS and second in stamps
+
+    assert all(any(matches(call, *entry) for call in calls) for entry in logged)
+    assert all(any(matches(call, *entry) for entry in logged) for call in caught)
 
 
 def test_the_guide_to_a_slow_request():

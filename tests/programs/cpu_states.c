@@ -32,6 +32,29 @@ INLINE uint64_t run_queue_ns(void)
 	return strtoull(rest, NULL, 10);
 }
 
+struct clocks {
+	uint64_t wall, cpu, runnable;
+};
+
+INLINE struct clocks read_clocks(void)
+{
+	return (struct clocks){ now_ns(), cpu_ns(), run_queue_ns() };
+}
+
+INLINE void report_since(struct clocks start, const char *name, const char *where)
+{
+	struct clocks end = read_clocks();
+	char label[64];
+
+	snprintf(label, sizeof(label), "%s.%s.wall", name, where);
+	measured(label, end.wall - start.wall);
+	snprintf(label, sizeof(label), "%s.%s.cpu", name, where);
+	measured(label, end.cpu - start.cpu);
+	snprintf(label, sizeof(label), "%s.%s.runnable", name, where);
+	measured(label, end.runnable - start.runnable);
+	KEEP();
+}
+
 INLINE void use_cpu(uint64_t ns)
 {
 	for (uint64_t start = cpu_ns(); cpu_ns() - start < ns;)
@@ -39,24 +62,13 @@ INLINE void use_cpu(uint64_t ns)
 			KEEP();
 }
 
-TRACED void compute(void)
-{
-	use_cpu(200 * MS);
-}
-
-TRACED void compete(void)
-{
-	use_cpu(200 * MS);
-	KEEP();
-}
-
-TRACED void nap(void)
+INLINE void sleep_ten_times(void)
 {
 	for (int i = 0; i < 10; i++)
 		usleep(20000);
 }
 
-TRACED void call_kernel(void)
+INLINE void read_random(void)
 {
 	static char buffer[1 << 20];
 	int fd = open("/dev/urandom", O_RDONLY);
@@ -65,7 +77,34 @@ TRACED void call_kernel(void)
 		if (read(fd, buffer, sizeof(buffer)) < 0)
 			break;
 	close(fd);
-	KEEP();
+}
+
+#define MEASURE(name, where, statement) \
+	do { \
+		struct clocks start = read_clocks(); \
+\
+		statement; \
+		report_since(start, name, where); \
+	} while (0)
+
+TRACED void compute(void)
+{
+	MEASURE("compute", "inside", use_cpu(200 * MS));
+}
+
+TRACED void compete(void)
+{
+	MEASURE("compete", "inside", use_cpu(200 * MS));
+}
+
+TRACED void nap(void)
+{
+	MEASURE("nap", "inside", sleep_ten_times());
+}
+
+TRACED void call_kernel(void)
+{
+	MEASURE("call_kernel", "inside", read_random());
 }
 
 static void *rival(void *unused)
@@ -84,20 +123,6 @@ TRACED void flicker(void)
 	KEEP();
 }
 
-static void measure(const char *name, void (*function)(void))
-{
-	uint64_t queued = run_queue_ns(), used = cpu_ns();
-	char label[64];
-
-	function();
-	used = cpu_ns() - used;
-	queued = run_queue_ns() - queued;
-	snprintf(label, sizeof(label), "%s.cpu", name);
-	measured(label, used);
-	snprintf(label, sizeof(label), "%s.runnable", name);
-	measured(label, queued);
-}
-
 int main(int argc, char **argv __attribute__((unused)))
 {
 	pthread_t thread;
@@ -108,14 +133,14 @@ int main(int argc, char **argv __attribute__((unused)))
 		flicker();
 		return 0;
 	}
-	measure("compute", compute);
-	measure("nap", nap);
-	measure("call_kernel", call_kernel);
+	MEASURE("compute", "around", compute());
+	MEASURE("nap", "around", nap());
+	MEASURE("call_kernel", "around", call_kernel());
 	CPU_ZERO(&one);
 	CPU_SET(sched_getcpu(), &one);
 	sched_setaffinity(0, sizeof(one), &one);
 	pthread_create(&thread, NULL, rival, NULL);
-	measure("compete", compete);
+	MEASURE("compete", "around", compete());
 	finished = 1;
 	return pthread_join(thread, NULL);
 }

@@ -12,6 +12,7 @@ from pathlib import Path
 
 # Only a failing test waits this long.
 TIMEOUT = float(os.environ.get("SPENT_TEST_TIMEOUT", 120))
+SYS_POLL = 7
 
 _started = []
 
@@ -80,6 +81,22 @@ class Process:
             return found
 
         wait_until(printed, f"{text!r} from {self.command}")
+
+    def state(self, name):
+        """A field of /proc/PID/status."""
+        return re.search(rf"\b{name}:\s*(\w+)", Path(f"/proc/{self.pid}/status").read_text())[1]
+
+    def wait_until_idle(self):
+        """Until it has slept in poll() five times, as spent does once it has caught up."""
+        sleeps = set()
+
+        def idle():
+            assert self.status is None, str(self)
+            if Path(f"/proc/{self.pid}/syscall").read_text().split()[0] == str(SYS_POLL):
+                sleeps.add(self.state("voluntary_ctxt_switches"))
+            return len(sleeps) >= 5
+
+        wait_until(idle, f"{self.command} to be idle")
 
     def signal(self, number):
         self.popen.send_signal(number)

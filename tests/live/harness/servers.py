@@ -118,9 +118,12 @@ class Postgres(Server):
     def sql(self, statements):
         return run(self.psql_command(), input=statements).stdout.strip()
 
+    def pgbench_command(self, *arguments):
+        return [self.bin / "pgbench", *self.client, *arguments, "postgres"]
+
     def pgbench(self, *arguments):
         """Starts pgbench and returns its Process."""
-        return Process([self.bin / "pgbench", *self.client, *arguments, "postgres"])
+        return Process(self.pgbench_command(*arguments))
 
 
 class Nginx(Server):

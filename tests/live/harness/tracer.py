@@ -9,6 +9,9 @@ from .machine import SPENT, require_bpf
 from .processes import Process, run
 from .summary import Summary
 
+# gate() of target.h, for a shell.
+GATE = "echo ready && cat"
+
 _numbers = itertools.count()
 
 
@@ -82,6 +85,12 @@ class Tracer(Process):
         super().__init__([*prefix, SPENT, command, *output, *arguments], **options)
         if wait:
             self.wait_for("spent: tracing")
+
+    def follow(self, command):
+        """Runs a client to its end, holding it at its gate until its new server has its probes."""
+        client = Target(command)
+        self.wait_until_idle()
+        return client.release().wait()
 
     def finish(self, status=0):
         """Waits for it to end by itself. Returns the Summary of a `stat`."""
