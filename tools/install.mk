@@ -46,7 +46,9 @@ $(BUILD)/man/spent.1: docs/man/spent.1.scd
 
 # debhelper splits an installation into spent, libspent0 and libspent-dev, in $(BUILD)/deb.
 DEB_TREE = $(BUILD)/deb/tree
-MAINTAINER ?= The spent authors <maintainers@spent.example>
+# The contact is whoever builds the packages. Debian requires an address, so the default is a
+# reserved one that reaches nobody.
+MAINTAINER ?= $(or $(DEBFULLNAME),The spent authors) <$(or $(DEBEMAIL),maintainers@spent.example)>
 deb: all $(MANUALS)
 	$(RM) -r $(BUILD)/deb
 	$(MAKE) -s install DESTDIR=$(DEB_TREE)/debian/tmp PREFIX=/usr \

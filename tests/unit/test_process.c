@@ -15,6 +15,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "process/package.h"
 #include "process/process.h"
 
 static const char known_text[] = "the same address in a forked child";
@@ -169,6 +170,32 @@ static void lists_a_control_group_with_those_below(void **state G_GNUC_UNUSED)
 	g_remove(top);
 }
 
+static char *debug_package(const char *path, const char *opened)
+{
+	int fd = open(opened, O_RDONLY);
+	char *package = debug_package_of(path, fd);
+
+	close(fd);
+	return package;
+}
+
+static void names_the_debug_package_of_an_installed_file(void **state G_GNUC_UNUSED)
+{
+	const char *libc = "/usr/lib/x86_64-linux-gnu/libc.so.6";
+
+	if (access("/etc/debian_version", F_OK))
+		skip();
+
+	g_autofree char *of_libc = debug_package(libc, libc);
+	g_autofree char *of_make = debug_package("/usr/bin/make", "/usr/bin/make");
+	g_autofree char *self = g_file_read_link("/proc/self/exe", NULL);
+
+	assert_string_equal(of_libc, "libc6-dbg");
+	assert_string_equal(of_make, "make-dbgsym");
+	assert_null(debug_package(self, self));
+	assert_null(debug_package(libc, self));
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -177,6 +204,7 @@ int main(void)
 		cmocka_unit_test(opens_a_memfd),
 		cmocka_unit_test(outlives_the_main_thread),
 		cmocka_unit_test(lists_a_control_group_with_those_below),
+		cmocka_unit_test(names_the_debug_package_of_an_installed_file),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -5,8 +5,6 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#define DPKG_LISTS "/var/lib/dpkg/info"
-
 static bool is_file_at(const char *path, int fd)
 {
 	struct stat here, open;
@@ -15,34 +13,37 @@ static bool is_file_at(const char *path, int fd)
 	       here.st_ino == open.st_ino;
 }
 
-static bool lists(const char *list_name, const char *line, const char *other_line)
+/* dpkg-query takes patterns, so a path with their characters could find another file's package. */
+static char *owner_of(const char *path)
 {
-	g_autofree char *path = g_build_filename(DPKG_LISTS, list_name, NULL);
-	g_autofree char *text = NULL;
+	const char *command[] = { "/usr/bin/dpkg-query", "--search", path, NULL };
+	const char *environment[] = { "LC_ALL=C", NULL };
+	g_autofree char *answer = NULL;
 
-	return g_str_has_suffix(list_name, ".list") &&
-	       g_file_get_contents(path, &text, NULL, NULL) &&
-	       (strstr(text, line) || strstr(text, other_line));
+	if (strpbrk(path, "*?[\\") ||
+	    !g_spawn_sync(NULL, (char **)command, (char **)environment, G_SPAWN_STDERR_TO_DEV_NULL,
+			  NULL, NULL, &answer, NULL, NULL, NULL))
+		return NULL;
+
+	/* The lines about diversions come before "PACKAGE[:ARCHITECTURE][, ...]: PATH". */
+	const char *newline = strrchr(g_strchomp(answer), '\n');
+	const char *line = newline ? newline + 1 : answer;
+	size_t length = strcspn(line, ":, ");
+
+	return length && line[length] != ' ' ? g_strndup(line, length) : NULL;
 }
 
 char *debug_package_of(const char *path, int fd)
 {
-	g_autoptr(GDir) directory = is_file_at(path, fd) ? g_dir_open(DPKG_LISTS, 0, NULL) : NULL;
-	g_autofree char *line = g_strdup_printf("\n%s\n", path);
+	if (!is_file_at(path, fd))
+		return NULL;
+
+	g_autofree char *package = owner_of(path);
+
 	/* Packages from before /usr was merged list /lib and /bin. */
-	g_autofree char *unmerged = g_strdup_printf(
-		"\n%s\n", path + (g_str_has_prefix(path, "/usr/") ? strlen("/usr") : 0));
-	const char *name;
-
-	while (directory && (name = g_dir_read_name(directory))) {
-		if (!lists(name, line, unmerged))
-			continue;
-
-		g_autofree char *package =
-			g_strndup(name, MIN(strcspn(name, ":"), strlen(name) - strlen(".list")));
-
-		return g_strconcat(package, g_str_equal(package, "libc6") ? "-dbg" : "-dbgsym",
-				   NULL);
-	}
-	return NULL;
+	if (!package && g_str_has_prefix(path, "/usr/"))
+		package = owner_of(path + strlen("/usr"));
+	if (!package)
+		return NULL;
+	return g_strconcat(package, g_str_equal(package, "libc6") ? "-dbg" : "-dbgsym", NULL);
 }
