@@ -4,6 +4,7 @@ BUILD ?= build
 CLANG ?= clang
 BPFTOOL ?= $(firstword $(wildcard /usr/lib/linux-tools/*/bpftool /usr/sbin/bpftool) bpftool)
 CFLAGS ?= -O2 -g
+MULTIARCH := $(shell uname -m)-linux-gnu
 
 PACKAGES := glib-2.0 libbpf libelf libdw json-c libzstd liblzma zlib smartcols ncursesw \
 	libprotobuf-c
@@ -21,7 +22,7 @@ CLI_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(filter user/cli/%,$(SOURCES)))
 CORE_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(filter-out user/cli/%,$(SOURCES)))
 SKELETONS := $(patsubst bpf/%.bpf.c,$(BUILD)/generated/%.skel.h,$(wildcard bpf/*.bpf.c))
 BPF_FLAGS = -target bpf -mcpu=v3 -O2 -g -Wall -Wextra -Wno-unused-parameter $(WERROR) -Ibpf \
-	-idirafter /usr/include/$(shell $(CC) -print-multiarch)
+	-idirafter /usr/include/$(MULTIARCH)
 
 .PHONY: all clean
 .DELETE_ON_ERROR:

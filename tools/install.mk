@@ -52,7 +52,7 @@ MAINTAINER ?= $(or $(DEBFULLNAME),The spent authors) <$(or $(DEBEMAIL),maintaine
 deb: all $(MANUALS)
 	$(RM) -r $(BUILD)/deb
 	$(MAKE) -s install DESTDIR=$(DEB_TREE)/debian/tmp PREFIX=/usr \
-		LIBDIR=/usr/lib/$(shell $(CC) -print-multiarch)
+		LIBDIR=/usr/lib/$(MULTIARCH)
 	cp -r tools/debian $(DEB_TREE)
 	cp LICENSE $(DEB_TREE)/debian/copyright
 	sed -i 's|@MAINTAINER@|$(MAINTAINER)|; s|@VERSION@|$(VERSION)|; s|@DATE@|$(shell date -R)|' \
