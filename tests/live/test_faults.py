@@ -82,10 +82,9 @@ def test_a_tiny_ring_loses_nothing_unnoticed():
     summary = tracer.stop()
     hot = summary.row("hot")
     assert summary.events.lost > 0
-    # Each gap is an event too, and can part one call from its entry and one from its exit.
-    gaps = summary.events.recorded + summary.events.lost - 2 * 100_003
-    assert abs(summary.events.lost - 2 * (100_003 - hot.calls)) <= gaps <= summary.events.lost
-    assert hot.unmeasured <= gaps
+    assert summary.events.recorded + summary.events.lost == 2 * 100_003
+    assert hot.calls + hot.ended <= summary.events.recorded
+    assert hot.unmeasured <= summary.events.lost
     assert hot.open == 0
 
 

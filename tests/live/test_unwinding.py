@@ -90,8 +90,15 @@ def test_threads_that_end_inside_calls(scenario, flags):
     summary = launch([build("jumps.c", flags), scenario], *JUMPS)
     assert_tree(summary, {"outer": 31, "outer/inner": 31})
     for row in summary.regions:
-        assert row.open + row.unwound == 31
+        assert_ended(row, 31, unwound=31)
     assert_bounded(summary, "outer")
+
+
+@pytest.mark.parametrize("scenario, events", [("return-same", 6), ("pthread_exit", 2)])
+def test_only_entries_and_exits_count_as_events(scenario, events):
+    summary = launch([build("jumps.c"), scenario], *JUMPS, "--exact-sites", "--cpu-time")
+    assert summary.events.recorded == 31 * events
+    assert f"{31 * events} events, 0 lost" in summary.process.stderr
 
 
 @pytest.mark.parametrize("trace", [attach, launch])

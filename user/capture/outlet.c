@@ -81,7 +81,7 @@ void outlet_flush(struct capture *capture)
 	if (!outlet->count)
 		return;
 	capture->options.sink->events(capture->options.sink, outlet->events, outlet->count);
-	outlet->progress.recorded += outlet->count;
+	outlet->progress.recorded += count_region_events(outlet->events, outlet->count);
 	outlet->count = 0;
 }
 

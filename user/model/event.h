@@ -8,6 +8,7 @@
  */
 #pragma once
 
+#include <stddef.h>
 #include <stdint.h>
 
 #define NO_REGION UINT32_MAX
@@ -123,3 +124,16 @@ struct event {
 	uint8_t kind;
 	uint8_t flags;
 };
+
+/* How many of the events are a region's own, as users count them: the rest only keep the books. */
+static inline size_t count_region_events(const struct event *events, size_t count)
+{
+	const uint32_t kinds = 1 << EVENT_ENTER | 1 << EVENT_COUNT | 1 << EVENT_RETURN |
+			       1 << EVENT_RESUME | 1 << EVENT_SPAN_BEGIN | 1 << EVENT_SPAN_END |
+			       1 << EVENT_COUNTER | 1 << EVENT_VALUE;
+	size_t found = 0;
+
+	for (size_t i = 0; i < count; i++)
+		found += kinds >> events[i].kind & 1;
+	return found;
+}

@@ -53,12 +53,12 @@ struct note {
 
 /* Totals since time zero. */
 struct progress {
-	uint64_t time_ns; /* events before this have been delivered */
-	uint64_t recorded;
+	uint64_t time_ns;  /* events before this have been delivered */
+	uint64_t recorded; /* by count_region_events() */
 	uint64_t lost;
-	uint64_t
-		stolen_ns; /* time less this grows with the target's own work: see capture/work.h */
-	double overhead;   /* the largest share of the run that probes took from one thread */
+	/* Time less this grows with the target's own work: see capture/work.h. */
+	uint64_t stolen_ns;
+	double overhead;     /* the largest share of the run that probes took from one thread */
 	bool cpu_time_ended; /* EVENT_CPU stopped early, so what it tells is unknown for the run */
 	bool final;
 };

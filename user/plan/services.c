@@ -25,9 +25,11 @@ static const struct {
 
 /*
  * A C++ handler under any other unwinder, and a Go function that has recovered from a panic, call
- * these first: all below their caller is gone.
+ * these first, as glibc does after a thread has exited or been cancelled: all below their caller
+ * is gone.
  */
-static const char *const landings[] = { "__cxa_begin_catch", "runtime.deferreturn" };
+static const char *const landings[] = { "__cxa_begin_catch", "runtime.deferreturn",
+					"__call_tls_dtors" };
 
 /* Gives the entry of a function a role; `adjust` moves its frame. */
 static void add_entry(struct plan *plan, struct module *module, struct unit *unit, uint64_t address,
