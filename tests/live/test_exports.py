@@ -5,11 +5,12 @@ import json
 import os
 import pty
 import re
+import signal
 from collections import Counter
 from pathlib import Path
 
 import pytest
-from harness import build, report, spent
+from harness import SPENT, Process, build, report, run, spent, tool
 from harness.readers import HOSTILE_NAMES, callgrind_totals, export, metric, metrics
 from harness.readers import pprof, pprof_totals
 from harness.recordings import MS, SECOND, START, Recording
@@ -279,7 +280,7 @@ def test_mistakes_are_named_and_cost_no_recording():
         (["-f", "csv", "--weight", "raw", path], "--weight does not apply"),
         (["-f", "folded", "--weight", "cpu", path], "time, raw or calls"),
         (["-f", "prometheus", "--buckets", "3", path], "1, 2, 4"),
-        (["-f", "csv", "-o", other, path], "b.rec is a recording"),
+        (["-f", "csv", "-o", other, path], "-o would replace the recording b.rec"),
     ]:
         assert message in spent("export", *arguments, status=2).stderr
     assert Path(other).read_bytes() == before
@@ -289,3 +290,37 @@ def test_mistakes_are_named_and_cost_no_recording():
         os.close(fd)
     spent("export", "-o", "A.CSV", path)
     assert len(rows_of("A.CSV")) == 4
+
+
+def directory_of(old):
+    """A directory for the file `result`, which has the text `old` unless that is None."""
+    Path("out").mkdir()
+    if old is not None:
+        Path("out/result").write_text(old)
+    return lambda: {path.name: path.read_text() for path in Path("out").iterdir()}
+
+
+@pytest.mark.parametrize("old", [None, "", "precious"])
+@pytest.mark.parametrize("command", ["export -f trace-event -o", "report --json"])
+def test_a_signal_leaves_the_output_as_it_was(command, old):
+    files = directory_of(old)
+    before = files()
+    os.mkfifo("slow")
+    for number in signal.SIGINT, signal.SIGTERM:
+        words = [tool("env"), "--default-signal", SPENT, *command.split(), "out/result"]
+        process = Process([*words, requests(), "slow"])
+        with open("slow", "wb"):
+            assert files().get("result") == old
+            process.signal(number)
+            process.wait(-number)
+        assert files() == before
+
+
+@pytest.mark.parametrize("old", [None, "", "precious"])
+@pytest.mark.parametrize("handling, status", [("ignore", 2), ("default", -signal.SIGXFSZ)])
+def test_a_write_that_fails_half_way_leaves_the_output_as_it_was(handling, status, old):
+    files = directory_of(old)
+    before = files()
+    limited = [tool("env"), f"--{handling}-signal=XFSZ", tool("prlimit"), "--fsize=999", "--core=0"]
+    run([*limited, SPENT, "export", "-f", "html", "-o", "out/result", requests()], status=status)
+    assert files() == before

@@ -132,6 +132,16 @@ def test_debuginfod_is_asked_only_on_request():
     run([*command, "stat", *options, "--", stripped], env=environment)
     assert Summary.load("summary.json").row("original").calls == 26
 
+    unnamed = f"stripped+{symbols(names())['original']:#x}"
+    spent("record", "-o", "run.rec", "-r", unnamed, "--", stripped)
+    shutil.rmtree("cache")
+    for options, name in ([], unnamed), (["--debuginfod"], "original"):
+        assert not Path("cache").exists()
+        run([*command, "report", *options, "--json", "summary.json", "run.rec"], env=environment)
+        assert Summary.load("summary.json").calls() == {name: 26}
+    nowhere = {"DEBUGINFOD_URLS": "", "DEBUGINFOD_CACHE_PATH": str(Path("empty").resolve())}
+    assert "no server" in run([*command, "report", "--debuginfod", "run.rec"], env=nowhere).stderr
+
 
 def test_cpp_names():
     selectors = ["geo::Grid::operator[]", "geo::twice", "geo::measure(char *)", "*::area"]

@@ -54,6 +54,8 @@ struct binary_options {
 struct binary *binary_open(int fd, const char *path, const struct binary_options *options,
 			   GError **error);
 void binary_close(struct binary *binary);
+/* Asks the servers in $DEBUGINFOD_URLS. Returns a descriptor of what they sent, or -1. */
+int binary_fetch_debug_file(const char *build_id);
 
 int binary_fd(const struct binary *binary);
 const char *binary_name(const struct binary *binary); /* the base name */

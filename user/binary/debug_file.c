@@ -121,12 +121,12 @@ static bool try_debug_link(const struct binary *binary, struct image *image)
 }
 
 /* Loaded on request: with its HTTP and TLS libraries, it would slow every start. */
-static bool try_debuginfod(const struct binary *binary, const char *build_id, struct image *image)
+int binary_fetch_debug_file(const char *build_id)
 {
-	void *library = binary->debuginfod ? dlopen("libdebuginfod.so.1", RTLD_LAZY) : NULL;
+	void *library = dlopen("libdebuginfod.so.1", RTLD_LAZY);
 
 	if (!library)
-		return false;
+		return -1;
 
 	void *(*begin)(void) = dlsym(library, "debuginfod_begin");
 	int (*find)(void *, const char *, int, char **) =
@@ -135,15 +135,21 @@ static bool try_debuginfod(const struct binary *binary, const char *build_id, st
 	void *client = begin && find && end ? begin() : NULL;
 
 	if (!client)
-		return false;
+		return -1;
 
 	int fd = find(client, build_id, 0, NULL);
 
 	end(client);
 	if (fd < 0)
-		return false;
+		return -1;
 	fcntl(fd, F_SETFD, FD_CLOEXEC);
-	return adopt(image, fd, &(struct identity){ .build_id = build_id });
+	return fd;
+}
+
+static bool try_debuginfod(const struct binary *binary, const char *build_id, struct image *image)
+{
+	return binary->debuginfod && adopt(image, binary_fetch_debug_file(build_id),
+					   &(struct identity){ .build_id = build_id });
 }
 
 const struct image *binary_debug_file(struct binary *binary)

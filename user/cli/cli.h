@@ -34,3 +34,9 @@ GOptionContext *cli_options(const char *arguments, const char *summary, const ch
 			    const GOptionEntry *entries);
 /* Leaves the command's name and what is not an option in `argv`. */
 bool cli_parse(GOptionContext *context, int *argc, char ***argv, GError **error);
+
+#define CLI_DEBUGINFOD_OPTION(flag) \
+	{ \
+		"debuginfod", 0, 0, G_OPTION_ARG_NONE, flag, \
+			"Fetch missing symbols from $DEBUGINFOD_URLS", NULL \
+	}

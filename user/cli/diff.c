@@ -112,8 +112,8 @@ int cmd_diff(int argc, char **argv)
 	if (cli_parse(context, &argc, &argv, &error) &&
 	    (argc == 3 ||
 	     fail(&error, ERROR_USAGE, "diff takes two files: the old run and the new one")) &&
-	    parse_gate(&gate, &error) && output_spares(output.json, argv + 1, 2, &error) &&
-	    output_prepare(&output, &error) && input_prepare(&input, &error))
+	    parse_gate(&gate, &error) && output_prepare(&output, argv + 1, &error) &&
+	    input_prepare(&input, &error))
 		status = compare(argv + 1, &input, &output, &gate, &error);
 	g_free(gate.fail_above_text);
 	g_free(gate.ignore_below_text);

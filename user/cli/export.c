@@ -1,17 +1,15 @@
 /* spent export: recordings and summaries in the formats of other tools. */
-#include <fcntl.h>
 #include <unistd.h>
 
 #include "analysis/merge.h"
 #include "cli/cli.h"
+#include "cli/destination.h"
 #include "cli/input.h"
-#include "cli/output.h"
 #include "export/exporter.h"
 #include "export/labels.h"
 #include "export/prometheus.h"
 #include "model/error.h"
 #include "process/process.h"
-#include "store/outfile.h"
 
 #define SHOWN_MARKS 5
 
@@ -43,20 +41,7 @@ static bool parse_weight(const char *text, enum weight *weight, GError **error)
 	return fail(error, ERROR_USAGE, "--weight takes time, raw or calls, not '%s'", text);
 }
 
-/* As in `-o *.rec`, where the output's name was forgotten. */
-static bool spares_recording(const char *path, GError **error)
-{
-	char start[64];
-	int fd = g_file_test(path, G_FILE_TEST_IS_REGULAR) ? open(path, O_RDONLY | O_CLOEXEC) : -1;
-	ssize_t size = fd < 0 ? 0 : read(fd, start, sizeof(start));
-
-	if (fd >= 0)
-		close(fd);
-	return size <= 0 || !is_recording(start, size) ||
-	       fail(error, ERROR_USAGE, "%s is a recording; write to another file", path);
-}
-
-static bool prepare(struct export *export, char *const *inputs, size_t count, GError **error)
+static bool prepare(struct export *export, char *const *inputs, GError **error)
 {
 	const char *path = export->path ?: "-";
 	struct export_job *job = &export->job;
@@ -68,8 +53,8 @@ static bool prepare(struct export *export, char *const *inputs, size_t count, GE
 	    !goes_with(export, export->buckets, "--buckets", &prometheus_exporter, NULL, error) ||
 	    !parse_weight(export->weight, &job->weight, error) ||
 	    !parse_buckets(export->buckets, &job->buckets, error) ||
-	    !input_prepare(&export->input, error) || !output_spares(path, inputs, count, error) ||
-	    !spares_recording(path, error) || !outfile_open(&export->file, path, error))
+	    !input_prepare(&export->input, error) ||
+	    !destination_open(&export->file, "-o", path, inputs, error))
 		return false;
 	job->out = export->file.stream;
 	job->threads = export->threads;
@@ -216,10 +201,9 @@ int cmd_export(int argc, char **argv)
 
 	input_add_options(&export.input, context);
 	bool well = cli_parse(context, &argc, &argv, &error) &&
-		    prepare(&export, argv + 1, argc - 1, &error) &&
-		    run(&export, argv + 1, argc - 1, &error);
+		    prepare(&export, argv + 1, &error) && run(&export, argv + 1, argc - 1, &error);
 
-	outfile_deinit(&export.file);
+	destination_close(&export.file);
 	input_deinit(&export.input);
 	g_free(export.format);
 	g_free(export.path);

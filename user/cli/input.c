@@ -1,6 +1,7 @@
 #include "cli/input.h"
 
 #include "analysis/merge.h"
+#include "cli/cli.h"
 #include "cli/meter.h"
 #include "cli/symbols.h"
 #include "model/error.h"
@@ -25,6 +26,7 @@ void input_add_options(struct input *input, GOptionContext *context)
 		{ "symbols", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &input->symbol_paths,
 		  "Name unnamed functions from this binary, debug file or debug directory",
 		  "PATH" },
+		CLI_DEBUGINFOD_OPTION(&input->debuginfod),
 		G_OPTION_ENTRY_NULL,
 	};
 
@@ -36,7 +38,7 @@ bool input_prepare(struct input *input, GError **error)
 	return (input->within_filter = region_filter_create("--within", input->within, error)) &&
 	       (input->include_filter = region_filter_create("--region", input->include, error)) &&
 	       (input->exclude_filter = region_filter_create("--exclude", input->exclude, error)) &&
-	       (input->symbols = symbols_create(input->symbol_paths, error));
+	       (input->symbols = symbols_create(input->symbol_paths, input->debuginfod, error));
 }
 
 void input_deinit(struct input *input)

@@ -10,6 +10,7 @@ struct input {
 	/* As typed. */
 	char *from, *to;
 	char **threads, **pids, **within, **include, **exclude, **symbol_paths;
+	gboolean debuginfod;
 
 	/* Set by input_prepare(). */
 	struct region_filter *within_filter, *include_filter, *exclude_filter;

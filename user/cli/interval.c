@@ -70,7 +70,7 @@ static bool choose_lines(struct interval *interval, const struct target *target,
 			    "command keeps standard output");
 	interval->takes_stdout = !output->json || output_takes_stdout(output);
 	interval->json = g_steal_pointer(&output->json) ?: g_strdup("-");
-	return outfile_open(&interval->state->lines, interval->json, error);
+	return outfile_open_growing(&interval->state->lines, interval->json, error);
 }
 
 bool interval_prepare(struct interval *interval, const struct target *target, struct output *output,
@@ -100,16 +100,7 @@ bool interval_prepare(struct interval *interval, const struct target *target, st
 static bool write_line_of(struct outfile *file, const struct profile *slice, GError **error)
 {
 	json_write_summary(file->stream, slice, true);
-	if (fflush(file->stream) != 0 || ferror(file->stream) ||
-	    (file->replaces && rename(file->path, file->replaces) != 0))
-		return fail(error, ERROR_SYSTEM, "cannot write %s: %s",
-			    file->replaces ?: file->path, g_strerror(errno));
-	if (file->replaces) {
-		g_free(file->path);
-		file->path = g_steal_pointer(&file->replaces);
-	}
-	file->created = false;
-	return true;
+	return outfile_publish(file, error);
 }
 
 static bool replace_metrics(const struct interval *interval, const struct profile *total,

@@ -148,8 +148,7 @@ int cmd_list(int argc, char **argv)
 		  "Print only the names of what can be traced", NULL },
 		{ "exact-sites", 0, 0, G_OPTION_ARG_NONE, &exact_sites,
 		  "Show the probes that --exact-sites would use", NULL },
-		{ "debuginfod", 0, 0, G_OPTION_ARG_NONE, &debuginfod,
-		  "Fetch missing symbols from $DEBUGINFOD_URLS", NULL },
+		CLI_DEBUGINFOD_OPTION(&debuginfod),
 		G_OPTION_ENTRY_NULL,
 	};
 	g_autoptr(GOptionContext) context = cli_options(

@@ -1,13 +1,11 @@
 #include "cli/output.h"
 
-#include <fcntl.h>
 #include <sys/ioctl.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
+#include "cli/destination.h"
 #include "export/json.h"
 #include "model/error.h"
-#include "store/reader.h"
 
 #define DEFAULT_ROW_LIMIT 30
 
@@ -30,21 +28,7 @@ void output_add_options(struct output *output, GOptionContext *context)
 	g_option_context_add_main_entries(context, entries, NULL);
 }
 
-/* `report --json a.rec b.rec` is a slip that would cost a recording. */
-static bool spares_recording(const char *path, GError **error)
-{
-	char start[16];
-	int fd = g_file_test(path, G_FILE_TEST_IS_REGULAR) ? open(path, O_RDONLY | O_CLOEXEC) : -1;
-	ssize_t size = fd < 0 ? -1 : read(fd, start, sizeof(start));
-
-	if (fd >= 0)
-		close(fd);
-	return size <= 0 || !is_recording(start, size) ||
-	       fail(error, ERROR_USAGE, "--json would replace the recording %s; name another file",
-		    path);
-}
-
-bool output_prepare(struct output *output, GError **error)
+bool output_prepare(struct output *output, char *const *inputs, GError **error)
 {
 	guint64 limit = DEFAULT_ROW_LIMIT;
 
@@ -54,23 +38,8 @@ bool output_prepare(struct output *output, GError **error)
 			    output->limit);
 	output->row_limit = limit;
 	return (!output->sort || parse_sort_key(output->sort, &output->sort_key, error)) &&
-	       (!output->json || (spares_recording(output->json, error) &&
-				  outfile_open(&output->json_file, output->json, error)));
-}
-
-bool output_spares(const char *path, char *const *inputs, size_t count, GError **error)
-{
-	struct stat written, read;
-
-	if (!path || stat(path, &written) != 0 || !S_ISREG(written.st_mode))
-		return true;
-	for (size_t i = 0; i < count; i++) {
-		if (stat(inputs[i], &read) == 0 && read.st_dev == written.st_dev &&
-		    read.st_ino == written.st_ino)
-			return fail(error, ERROR_USAGE, "%s is being read; write to another file",
-				    path);
-	}
-	return true;
+	       (!output->json ||
+		destination_open(&output->json_file, "--json", output->json, inputs, error));
 }
 
 bool output_takes_stdout(const struct output *output)
@@ -116,5 +85,5 @@ void output_deinit(struct output *output)
 	g_free(output->json);
 	g_free(output->sort);
 	g_free(output->limit);
-	outfile_deinit(&output->json_file);
+	destination_close(&output->json_file);
 }

@@ -17,10 +17,11 @@ struct output {
 };
 
 void output_add_options(struct output *output, GOptionContext *context);
-/* Checks the values and opens the JSON file, so that a mistake shows before a run and not after. */
-bool output_prepare(struct output *output, GError **error);
-/* Fails if `path`, which may be NULL, is one of the `inputs`: writing it would destroy that. */
-bool output_spares(const char *path, char *const *inputs, size_t count, GError **error);
+/*
+ * Checks the values and opens the JSON file, so that a mistake shows before a run and not after.
+ * `inputs` are the files that will be read, up to a NULL, or NULL.
+ */
+bool output_prepare(struct output *output, char *const *inputs, GError **error);
 /* Whether the JSON goes to standard output. */
 bool output_takes_stdout(const struct output *output);
 /* The width and colour that suit `stream`, with the chosen options. */

@@ -39,7 +39,7 @@ static void salvage(struct live *live, const struct writer *writer)
 	g_autoptr(Profile) profile = builder_snapshot(live->builder);
 	g_auto(Output) output = { 0 };
 
-	if (output_prepare(&output, NULL))
+	if (output_prepare(&output, NULL, NULL))
 		output_write(&output, profile, stderr, NULL);
 	if (capture_progress(live->capture)->recorded)
 		cli_say("what could be recorded is in %s", writer_path(writer));

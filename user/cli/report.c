@@ -212,8 +212,7 @@ static bool run(struct report *report, char *const *paths, size_t count, GError 
 	if (single_calls && count != 1)
 		return fail(error, ERROR_USAGE, "%s takes one recording",
 			    report->at ? "--at" : "--slowest");
-	if (!output_spares(report->output.json, paths, count, error) ||
-	    !output_prepare(&report->output, error) || !input_prepare(&report->input, error))
+	if (!output_prepare(&report->output, paths, error) || !input_prepare(&report->input, error))
 		return false;
 	g_autoptr(Profile) profile = single_calls ? find_calls(report, paths[0], error)
 						  : input_load(&report->input, paths, count, error);

@@ -24,7 +24,8 @@ int cmd_stat(int argc, char **argv)
 	interval_add_options(&interval, context);
 	if (!target_parse(&target, context, argc, argv, &error) ||
 	    !interval_prepare(&interval, &target, &output, &error) ||
-	    !output_prepare(&output, &error) || !live_start(&live, &target, interval.sink, &error))
+	    !output_prepare(&output, NULL, &error) ||
+	    !live_start(&live, &target, interval.sink, &error))
 		return cli_fail(error);
 	/* What was seen before a failure is still worth showing. */
 	interval_run(&interval, &live, &error);

@@ -10,18 +10,21 @@
 #include "cli/cli.h"
 #include "model/error.h"
 
+#define OPEN_FLAGS (O_RDONLY | O_CLOEXEC | O_NONBLOCK)
+
 struct symbols {
 	GPtrArray *directories;
 	GHashTable *binaries; /* by build id; NULL for one that was not found */
 	GHashTable *unused;   /* build id to the path of a given file */
+	struct binary_options options;
 };
 
-static struct binary *open_binary(const char *path, GError **error)
+static struct binary *open_binary(const struct symbols *symbols, const char *path, GError **error)
 {
-	int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	int fd = open(path, OPEN_FLAGS);
 
 	if (fd >= 0)
-		return binary_open(fd, path, &(struct binary_options){ 0 }, error);
+		return binary_open(fd, path, &symbols->options, error);
 	g_set_error(error, SPENT_ERROR, ERROR_SYSTEM, "cannot read %s: %s", path,
 		    g_strerror(errno));
 	return NULL;
@@ -39,7 +42,7 @@ static bool add_path(struct symbols *symbols, const char *path, GError **error)
 		g_ptr_array_add(symbols->directories, g_strdup(path));
 		return true;
 	}
-	struct binary *binary = open_binary(path, error);
+	struct binary *binary = open_binary(symbols, path, error);
 
 	if (!binary)
 		return false;
@@ -53,7 +56,7 @@ static bool add_path(struct symbols *symbols, const char *path, GError **error)
 	return true;
 }
 
-struct symbols *symbols_create(char *const *paths, GError **error)
+struct symbols *symbols_create(char *const *paths, bool debuginfod, GError **error)
 {
 	struct symbols *symbols = g_new(struct symbols, 1);
 
@@ -61,6 +64,7 @@ struct symbols *symbols_create(char *const *paths, GError **error)
 		g_ptr_array_new_with_free_func(g_free),
 		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, close_binary),
 		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
+		{ .debuginfod = debuginfod },
 	};
 	for (; paths && *paths; paths++) {
 		if (!add_path(symbols, *paths, error)) {
@@ -82,6 +86,17 @@ void symbols_destroy(struct symbols *symbols)
 	g_free(symbols);
 }
 
+/* Takes `fd`, which may be -1. NULL unless the file is of that build. */
+static struct binary *open_build(const struct symbols *symbols, int fd, const char *path,
+				 const char *build_id)
+{
+	struct binary *binary = fd < 0 ? NULL : binary_open(fd, path, &symbols->options, NULL);
+
+	if (binary && g_strcmp0(binary_build_id(binary), build_id) != 0)
+		g_clear_pointer(&binary, binary_close);
+	return binary;
+}
+
 static struct binary *find_binary(struct symbols *symbols, const char *build_id)
 {
 	void *binary = NULL;
@@ -96,9 +111,13 @@ static struct binary *find_binary(struct symbols *symbols, const char *build_id)
 							(char *)symbols->directories->pdata[i],
 							build_id, build_id + 2);
 
-		binary = open_binary(path, NULL);
-		if (binary && g_strcmp0(binary_build_id(binary), build_id) != 0)
-			g_clear_pointer(&binary, close_binary);
+		binary = open_build(symbols, open(path, OPEN_FLAGS), path, build_id);
+	}
+	if (!binary && symbols->options.debuginfod) {
+		binary = open_build(symbols, binary_fetch_debug_file(build_id), build_id, build_id);
+		if (!binary)
+			cli_say("no server in $DEBUGINFOD_URLS gave the symbols of build %s",
+				build_id);
 	}
 	g_hash_table_insert(symbols->binaries, g_strdup(build_id), binary);
 	return binary;

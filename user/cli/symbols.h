@@ -2,6 +2,7 @@
 #pragma once
 
 #include <glib.h>
+#include <stdbool.h>
 
 #include "model/region.h"
 
@@ -9,9 +10,9 @@ struct symbols;
 
 /*
  * `paths`, which may be NULL, are unstripped binaries, debug files, or directories with a
- * .build-id tree. The system's own tree is always tried.
+ * .build-id tree. The system's own tree is always tried, and debuginfod last, if at all.
  */
-struct symbols *symbols_create(char *const *paths, GError **error);
+struct symbols *symbols_create(char *const *paths, bool debuginfod, GError **error);
 void symbols_destroy(struct symbols *symbols);
 
 /* If the region has no name and one is found, the old one becomes its alias. */

@@ -40,8 +40,7 @@ static void add_options(struct target *target, GOptionContext *context)
 		  "The size of each ring buffer, such as 16M", "SIZE" },
 		{ "exact-sites", 0, 0, G_OPTION_ARG_NONE, &target->exact_sites,
 		  "Keep probes on the true boundaries of functions", NULL },
-		{ "debuginfod", 0, 0, G_OPTION_ARG_NONE, &target->debuginfod,
-		  "Fetch missing symbols from $DEBUGINFOD_URLS", NULL },
+		CLI_DEBUGINFOD_OPTION(&target->debuginfod),
 		G_OPTION_ENTRY_NULL,
 	};
 

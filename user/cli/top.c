@@ -283,7 +283,7 @@ int cmd_top(int argc, char **argv)
 	g_autoptr(TopTrace) first = top_trace_create(argv, &error);
 
 	(void)argc;
-	if (!first || !top_screen_check(&error) || !output_prepare(&first->output, &error) ||
+	if (!first || !top_screen_check(&error) || !output_prepare(&first->output, NULL, &error) ||
 	    !top_trace_start(first, &error))
 		return cli_fail(error);
 	struct top top = { argv,	 first, first, .tracing = true, .selectors = selectors,

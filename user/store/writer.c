@@ -204,7 +204,7 @@ struct writer *writer_create(const char *path, GError **error)
 	writer->header.first_ns = UINT64_MAX;
 	writer->zstd = ZSTD_createCCtx();
 	ZSTD_CCtx_setParameter(writer->zstd, ZSTD_c_compressionLevel, 1);
-	if (path ? !outfile_open(&writer->file, path, error)
+	if (path ? !outfile_open_growing(&writer->file, path, error)
 		 : !outfile_open_new(&writer->file, stem, "rec", error))
 		return NULL;
 	return g_steal_pointer(&writer);
