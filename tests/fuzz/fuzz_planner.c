@@ -84,6 +84,7 @@ static void check_function(struct binary *binary, uint64_t address, enum placeme
 	if (!function.refusal)
 		check_site(&function.entry);
 	check_sites(function.repeats);
+	check_sites(function.gates);
 	check_sites(function.exits);
 	code_function_deinit(&function);
 

@@ -70,6 +70,19 @@ static GPtrArray *analyse_choice(struct planner *planner, const struct choice *c
 	return analyses;
 }
 
+static bool open_gates(struct planner *planner, struct unit *unit, const GPtrArray *analyses)
+{
+	const GArray *gates = ((const struct analysis *)analyses->pdata[0])->code.gates;
+
+	if (analyses->len > 1)
+		return false;
+	for (guint i = 0; i < gates->len; i++)
+		sites_add(unit->openers, plan_role(planner->plan, planner->module,
+						   &g_array_index(gates, struct code_site, i),
+						   (struct role){ .kind = ROLE_ENTER, .unit = unit }));
+	return gates->len > 0;
+}
+
 static struct unit *open_choice(struct planner *planner, const struct choice *choice,
 				const GPtrArray *analyses)
 {
@@ -78,8 +91,9 @@ static struct unit *open_choice(struct planner *planner, const struct choice *ch
 					      !planner->plan->options.exact_sites);
 
 	unit->region.counted_only = counted;
-	planner_open(planner, unit, choice->entries, analyses,
-		     (struct role){ .kind = counted ? ROLE_COUNT : ROLE_ENTER });
+	if (counted || choice->named || !open_gates(planner, unit, analyses))
+		planner_open(planner, unit, choice->entries, analyses,
+			     (struct role){ .kind = counted ? ROLE_COUNT : ROLE_ENTER });
 	for (guint i = 0; i < analyses->len; i++)
 		((struct analysis *)analyses->pdata[i])->unit = unit;
 	return unit;

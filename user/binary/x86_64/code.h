@@ -52,6 +52,7 @@ struct code_function {
 	struct code_site entry;
 	/* All of struct code_site. Where the code loops back to `entry`, which is no new call. */
 	GArray *repeats;
+	GArray *gates;	   /* may stand for `entry`, and share sites with `exits`; or empty */
 	GArray *exits;	   /* of its own code; a tail call ends at its callee's */
 	GArray *transfers; /* struct code_transfer */
 	bool escapes;	   /* it can end where only its caller sees: an indirect tail call */

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "binary/x86_64/gates.h"
+
 #define MAX_SKIPPED 24
 #define NEIGHBOURHOOD 4096
 #define GO_CHECK_LENGTH 8
@@ -181,4 +183,18 @@ void entry_place(struct code_function *function, const struct body *body, enum p
 		function->refusal = "none of its first instructions can take a probe safely";
 	else if (placement == PLACE_CHEAP)
 		move_to_emulated(function, body, first);
+}
+
+void entry_place_gates(struct code_function *function, const struct body *body)
+{
+	uint64_t start = body_node(body, body->entry)->insn.address, last = start;
+	GArray *gates = function->gates;
+
+	if (function->refusal || function->brief || binary_is_go(body->binary, start))
+		return;
+	gates_place(gates, body, function->exits);
+	for (guint i = 0; i < gates->len; i++)
+		last = MAX(last, g_array_index(gates, struct code_site, i).address);
+	if (function->leaf && last > function->entry.address && neighbour_joins(body, start, last))
+		g_array_set_size(gates, 0);
 }

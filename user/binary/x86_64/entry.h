@@ -5,3 +5,5 @@
 
 /* Sets `entry`, `repeats`, `late` and `refusal`; `leaf` must be set before. */
 void entry_place(struct code_function *function, const struct body *body, enum placement placement);
+/* Sets `gates`, once the entry and the exits are placed. */
+void entry_place_gates(struct code_function *function, const struct body *body);
