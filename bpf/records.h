@@ -5,6 +5,7 @@
 
 #define MAX_RINGS 16
 #define MAX_SITES (1U << 24)
+#define MUTABLE_SITES (1U << 18) /* the first so many can have their window muted */
 #define LOSS_SLOTS 4096
 #define STACK_WORDS 16
 #define MAX_FETCHES 12

@@ -8,6 +8,16 @@
 
 char LICENSE[] SEC("license") = "Dual MIT/GPL";
 
+/* Reading the stack is a tenth of a hit's price, and this ends it without a new link. */
+__u8 muted_windows[MUTABLE_SITES];
+
+static __always_inline int reads_window(union cookie cookie)
+{
+	__u32 site = cookie.site;
+
+	return cookie.window && !(muted_windows[site % MUTABLE_SITES] && site < MUTABLE_SITES);
+}
+
 static __always_inline void describe_hit(struct record *record, const struct registers *registers,
 					 union cookie cookie)
 {
@@ -48,7 +58,7 @@ int spent_hit(struct registers *registers)
 
 	if (cpu_time)
 		report_charges(ids);
-	if (cookie.window) {
+	if (reads_window(cookie)) {
 		struct window_record *window = record_reserve(&slot, ids, sizeof(*window));
 
 		if (window) {

@@ -14,6 +14,17 @@
 
 typedef void specimen_fn(void);
 
+enum {
+	EMULATED,
+	WINDOW,
+	STEPPED,
+	LONG_NOP,
+	SPECIMENS
+};
+
+static specimen_fn *const usual[SPECIMENS] = { specimen_emulated, specimen_window, specimen_stepped,
+					       specimen_long_nop };
+
 const struct prices typical_prices = {
 	.emulated_ns = 560,
 	.stepped_ns = 8400,
@@ -49,16 +60,18 @@ static bool open_self(struct bench *bench, GError **error)
 static bool probe(struct bench *bench, specimen_fn *const *specimens, size_t count)
 {
 	size_t step = programs_have_links(bench->programs) ? count : 1;
-	uint64_t offsets[3], none[3] = { 0 };
+	uint64_t offsets[SPECIMENS], cookies[SPECIMENS], none[SPECIMENS] = { 0 };
 
-	for (size_t i = 0; i < count; i++)
+	for (size_t i = 0; i < count; i++) {
 		offsets[i] = (uintptr_t)specimens[i] - bench->bias;
+		cookies[i] = (union cookie){ .window = specimens[i] == specimen_window }.value;
+	}
 	for (size_t i = 0; i < count; i += step) {
 		const struct attachment attachment = {
 			.file = bench->file,
 			.pid = getpid(),
 			.perf_tid = programs_have_links(bench->programs) ? 0 : gettid(),
-			.sites = { offsets + i, none, none, step },
+			.sites = { offsets + i, none, cookies + i, step },
 		};
 		int link = programs_attach(bench->programs, &attachment);
 
@@ -82,33 +95,48 @@ static int compare_prices(const void *left, const void *right)
 	return (a > b) - (a < b);
 }
 
-/* The median of short rounds, since some are interrupted. */
-static uint32_t price_of(struct bench *bench, specimen_fn *specimen)
+static uint32_t time_round(struct bench *bench, specimen_fn *specimen)
 {
-	uint32_t prices[ROUNDS];
+	uint64_t start, elapsed, calls = 0;
 
-	for (int round = 0; round < ROUNDS; round++) {
-		uint64_t start = clock_monotonic(), elapsed, calls = 0;
+	specimen();
+	start = clock_monotonic();
+	do {
+		for (int i = 0; i < 8; i++, calls++)
+			specimen();
+		elapsed = clock_monotonic() - start;
+	} while (elapsed < ROUND_NS && calls < 64);
+	rings_drain(programs_rings(bench->programs), UINT64_MAX, discard, NULL);
+	return (uint32_t)MIN(elapsed / calls, UINT32_MAX);
+}
 
-		do {
-			for (int i = 0; i < 8; i++, calls++)
-				specimen();
-			elapsed = clock_monotonic() - start;
-		} while (elapsed < ROUND_NS && calls < 64);
-		prices[round] = (uint32_t)MIN(elapsed / calls, UINT32_MAX);
-		rings_drain(programs_rings(bench->programs), UINT64_MAX, discard, NULL);
+/* Medians of short rounds, since some are interrupted; in turns, since the machine's speed varies.
+ */
+static void measure(struct bench *bench, struct plan_options *options)
+{
+	struct prices *prices = &options->prices;
+	uint32_t rounds[SPECIMENS][ROUNDS], median[SPECIMENS];
+
+	for (int round = 0; round < ROUNDS; round++)
+		for (int i = 0; i < SPECIMENS; i++)
+			rounds[i][round] = time_round(bench, usual[i]);
+	for (int i = 0; i < SPECIMENS; i++) {
+		qsort(rounds[i], ROUNDS, sizeof(rounds[i][0]), compare_prices);
+		median[i] = rounds[i][ROUNDS / 2];
 	}
-	qsort(prices, ROUNDS, sizeof(prices[0]), compare_prices);
-	return prices[ROUNDS / 2];
+	*prices = typical_prices;
+	prices->emulated_ns = median[EMULATED];
+	prices->stepped_ns = MAX(median[STEPPED], median[EMULATED]);
+	prices->window_ns = MAX(median[WINDOW], median[EMULATED]) - median[EMULATED];
+	options->traits.long_nops =
+		median[LONG_NOP] < (prices->emulated_ns + prices->stepped_ns) / 2;
 }
 
 bool calibrate(struct programs *programs, bool markers, struct plan_options *options, GArray *links,
 	       GError **error)
 {
-	specimen_fn *const usual[] = { specimen_emulated, specimen_stepped, specimen_long_nop };
 	specimen_fn *const marker[] = { specimen_marker };
 	struct bench bench = { .programs = programs, .links = links };
-	struct prices *prices = &options->prices;
 
 	if (!open_self(&bench, error))
 		return false;
@@ -120,12 +148,7 @@ bool calibrate(struct programs *programs, bool markers, struct plan_options *opt
 	if (!probed)
 		return fail(error, ERROR_UNSUPPORTED, "cannot attach a uprobe: %s",
 			    g_strerror(cause));
-	*prices = typical_prices;
-	prices->emulated_ns = price_of(&bench, specimen_emulated);
-	prices->stepped_ns = price_of(&bench, specimen_stepped);
-	prices->stepped_ns = MAX(prices->stepped_ns, prices->emulated_ns);
-	options->traits.long_nops = price_of(&bench, specimen_long_nop) <
-				    (prices->emulated_ns + prices->stepped_ns) / 2;
+	measure(&bench, options);
 	return true;
 }
 

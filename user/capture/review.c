@@ -10,6 +10,7 @@
 #define WORTH_A_MOVE_NS 100000
 #define MOVE_MARGIN 0.8
 #define MAX_REPRIEVES 2
+#define STUDIED_CALLS 512
 
 static bool is_opener(const struct site *site, const struct unit *unit)
 {
@@ -34,18 +35,46 @@ static bool would_go(const struct site *site, GHashTable *movers)
 	return true;
 }
 
-/* What the unit's calls so far would have cost at sites that are not armed anyway. */
-static double cost_at_callers(const struct unit *unit, bool unarmed_only)
+/* What all its calls so far would have cost at the route's site. */
+static double route_cost(const struct route *route)
+{
+	const struct unit_live *live = route->unit->live;
+
+	return route->site && route->calls ? (double)route->calls * route->site->price_ns *
+						     (double)live->calls / (double)live->routed
+					   : 0;
+}
+
+static double cost_at_callers(const struct unit *unit)
 {
 	const GPtrArray *routes = unit->live->routes;
 	double cost = 0;
 
-	for (guint i = 0; routes && i < routes->len; i++) {
-		const struct route *route = routes->pdata[i];
-		const struct site *site = route->site;
+	for (guint i = 0; routes && i < routes->len; i++)
+		cost += route_cost(routes->pdata[i]);
+	return cost;
+}
 
-		if (site && !(unarmed_only && site->live && site->live->holders->len))
-			cost += (double)route->calls * site->price_ns;
+/* Of the sites that are not armed anyway. Units that share one are mostly one chain of tail calls.
+ */
+static double cost_of_moving(const GPtrArray *units)
+{
+	g_autoptr(GHashTable) dearest = g_hash_table_new(NULL, NULL);
+	double cost = 0;
+
+	for (guint i = 0; i < units->len; i++) {
+		const GPtrArray *routes = ((struct unit *)units->pdata[i])->live->routes;
+
+		for (guint j = 0; routes && j < routes->len; j++) {
+			struct route *route = routes->pdata[j];
+			const struct route *other = g_hash_table_lookup(dearest, route->site);
+			double more = route_cost(route) - (other ? route_cost(other) : 0);
+
+			if (more <= 0 || (route->site->live && route->site->live->holders->len))
+				continue;
+			g_hash_table_insert(dearest, route->site, route);
+			cost += more;
+		}
 	}
 	return cost;
 }
@@ -86,7 +115,7 @@ static void review_own_exit(struct capture *capture, const struct site *site)
 {
 	g_autoptr(GHashTable) movers = g_hash_table_new(NULL, NULL);
 	g_autoptr(GPtrArray) units = g_ptr_array_new();
-	double after = 0, calls = 0;
+	double calls = 0;
 
 	for (guint i = 0; i < site->live->holders->len; i++) {
 		struct unit *unit = site->live->holders->pdata[i];
@@ -98,13 +127,12 @@ static void review_own_exit(struct capture *capture, const struct site *site)
 			return;
 		if (g_hash_table_add(movers, unit)) {
 			g_ptr_array_add(units, unit);
-			after += cost_at_callers(unit, true);
 			calls += (double)unit->live->calls;
 		}
 	}
 	double before = cost_of_own_exits(units, movers);
 
-	if (before * MOVE_MARGIN - after < WORTH_A_MOVE_NS * (2 + units->len))
+	if (before * MOVE_MARGIN - cost_of_moving(units) < WORTH_A_MOVE_NS * (2 + units->len))
 		return;
 	for (guint i = 0; i < units->len; i++)
 		if (!routes_hold(capture, units->pdata[i]) ||
@@ -174,7 +202,6 @@ static void reroute(struct capture *capture, const GPtrArray *routes)
 		struct route *route = routes->pdata[i];
 
 		route_demote(capture, route);
-		route->calls = 0;
 		unit_sync(capture, route->unit);
 	}
 }
@@ -194,16 +221,33 @@ static bool is_last_resort(const struct capture *capture, const struct site *sit
 	return false;
 }
 
+/* What its functions would pay if the site went. Without a route, all their calls end dearly. */
+static double cost_without(const struct capture *capture, const struct site *site,
+			   const GPtrArray *routes)
+{
+	const struct prices *prices = &capture->plan.options.prices;
+	double cost = (double)site->live->expected * prices->stepped_ns;
+
+	for (guint i = 0; i < routes->len; i++) {
+		const struct route *route = routes->pdata[i];
+		const struct unit_live *live = route->unit->live;
+
+		if (route->calls && route->last && live->own_price_ns > prices->emulated_ns)
+			cost += (double)live->calls * (live->own_price_ns - prices->emulated_ns);
+	}
+	return cost;
+}
+
 /* A caller's site may be a join point, or lie in a loop, and so fire far more than the call. */
 static void review_resumption(struct capture *capture, const struct site *site)
 {
 	g_autoptr(GPtrArray) routes = routes_through(site);
 	double cost = (double)site->live->hits * site->price_ns;
-	double alternative = (double)site->live->expected * capture->plan.options.prices.stepped_ns;
 
 	if (!routes || (!capture->options.max_overhead && is_last_resort(capture, site, routes)))
 		return;
-	if (cost > alternative * (site->stepped ? 2 : 1) + WORTH_A_MOVE_NS) {
+	if (cost >
+	    cost_without(capture, site, routes) * (site->stepped ? 2 : 1) + WORTH_A_MOVE_NS) {
 		if (release_token(capture, site))
 			reroute(capture, routes);
 		return;
@@ -213,8 +257,32 @@ static void review_resumption(struct capture *capture, const struct site *site)
 		double own = (double)unit->live->calls * unit->live->own_price_ns;
 
 		if (unit->live->exits == EXITS_AT_CALLERS && !unit->escapes &&
-		    cost_at_callers(unit, false) * MOVE_MARGIN > own + WORTH_A_MOVE_NS)
+		    cost_at_callers(unit) * MOVE_MARGIN > own + WORTH_A_MOVE_NS)
 			unit_move(capture, unit, EXITS_RETURNING);
+	}
+}
+
+/* Callers are read only while a move to them could pay. */
+static void review_entry(struct capture *capture, const struct site *site)
+{
+	for (unsigned i = 0; i < site->role_count; i++) {
+		struct unit *unit = site->roles[i].kind == ROLE_ENTER ? site->roles[i].unit : NULL;
+		double cost = 0;
+
+		if (!unit || unit->escapes || unit->live->calls < STUDIED_CALLS)
+			continue;
+		for (guint j = 0; j < unit->closers->len; j++) {
+			const struct site *closer = unit->closers->pdata[j];
+
+			if (closer->live && !is_opener(closer, unit))
+				cost += (double)closer->live->hits * closer->price_ns;
+		}
+		bool cheap = cost * MOVE_MARGIN <
+			     (double)unit->live->calls * capture->plan.options.prices.emulated_ns;
+
+		unit_mute(capture, unit,
+			  unit->live->exits == EXITS_PINNED ||
+				  (unit->live->exits == EXITS_OWN && cheap));
 	}
 }
 
@@ -224,10 +292,12 @@ void tiers_review(struct capture *capture)
 		struct site *site = capture->to_review->pdata[i];
 		struct site_live *live = site->live;
 
-		live->review_at = live->hits + MIN(live->hits, 1U << 20);
+		live->review_at = live->hits + MIN(live->hits, MAX(live->hits / 8, STUDIED_CALLS));
 		armory_review(capture->armory, site);
 		if (!live->holders->len || live->hits * site->price_ns < WORTH_A_MOVE_NS)
 			continue;
+		if (site->window)
+			review_entry(capture, site);
 		if (site->roles[0].kind == ROLE_RESUME)
 			review_resumption(capture, site);
 		/* Without links, each site takes a tenth of a second to remove. */

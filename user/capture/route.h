@@ -19,6 +19,8 @@ struct route {
 	uint32_t hop; /* see struct resumption */
 	enum route_level level;
 	bool verified, held;
+	bool last;		/* its next level has no site */
+	bool idle, needed;	/* it was demoted before, or after, a call had come by it */
 	bool direct, exclusive; /* known once it is verified */
 };
 
@@ -28,5 +30,7 @@ bool route_verify(struct capture *capture, struct route *route);
 void route_demote(struct capture *capture, struct route *route);
 /* Whether a call from a caller that is not armed, which goes unmeasured, has become unlikely. */
 bool unit_callers_foreseen(struct capture *capture, struct unit *unit);
+/* Stops or resumes reading the callers at its entries. */
+void unit_mute(struct capture *capture, struct unit *unit, bool muted);
 /* Starts moving the unit's exits: to its callers, or with EXITS_RETURNING back for good. */
 void unit_move(struct capture *capture, struct unit *unit, enum exit_state state);

@@ -41,6 +41,7 @@ static void place_route(struct capture *capture, struct route *route)
 
 	route->hop = found.hop;
 	route->site = NULL;
+	route->last = route->level == ROUTE_FIRST || found.first.address == found.site.address;
 	if (!found.probeable ||
 	    (route->level == ROUTE_FIRST && found.first.address == found.site.address) ||
 	    binary_is_go(route->module->binary, route->address) != entry->go)
@@ -89,6 +90,9 @@ bool route_verify(struct capture *capture, struct route *route)
 
 void route_demote(struct capture *capture, struct route *route)
 {
+	route->idle = !route->calls && !route->needed;
+	route->needed |= route->calls > 0;
+	route->calls = 0;
 	route->level++;
 	place_route(capture, route);
 }
@@ -131,7 +135,7 @@ bool unit_callers_foreseen(struct capture *capture, struct unit *unit)
 	const struct unit_live *live = unit->live;
 	g_autoptr(GArray) addresses = g_array_new(FALSE, FALSE, sizeof(uint64_t));
 
-	if (live->calls - live->newest_caller_at >= FAMILIAR_CALLS)
+	if (live->routed - live->newest_caller_at >= FAMILIAR_CALLS)
 		return true;
 	for (guint i = 0; live->routes && i < live->routes->len; i++) {
 		const struct route *route = live->routes->pdata[i];
@@ -169,8 +173,33 @@ void tiers_sync(struct capture *capture, struct unit *unit, bool closes)
 	}
 }
 
+static bool enters_only(const struct site *site, const struct unit *unit)
+{
+	for (unsigned i = 0; i < site->role_count; i++)
+		if (site->roles[i].kind == ROLE_ENTER && site->roles[i].unit != unit)
+			return false;
+	return true;
+}
+
+void unit_mute(struct capture *capture, struct unit *unit, bool muted)
+{
+	uint32_t window_ns = capture->plan.options.prices.window_ns;
+
+	for (guint i = 0; unit->live->muted != muted && i < unit->openers->len; i++) {
+		struct site *site = unit->openers->pdata[i];
+
+		if (!site->window || site->fetches || site->id >= MUTABLE_SITES ||
+		    !enters_only(site, unit))
+			continue;
+		programs_mute_window(capture->programs, site->id, muted);
+		site->price_ns = muted ? site->price_ns - window_ns : site->price_ns + window_ns;
+	}
+	unit->live->muted = muted;
+}
+
 void unit_move(struct capture *capture, struct unit *unit, enum exit_state state)
 {
+	unit_mute(capture, unit, false);
 	unit->live->exits = state;
 	capture->polls_fast = true;
 	g_ptr_array_add(capture->switching, unit);
@@ -188,6 +217,15 @@ void tiers_switch(struct capture *capture, struct unit *unit)
 	else if (!uses_routes(unit) || live->callers_read)
 		return;
 	unit_sync(capture, unit);
+}
+
+/* A site that was given up while no call needed it is weighed anew when one does. */
+static void revive(struct capture *capture, struct route *route)
+{
+	route->idle = false;
+	route->needed = true;
+	route->level = ROUTE_CHEAP;
+	place_route(capture, route);
 }
 
 static struct route *route_at(struct capture *capture, struct process *process, struct unit *unit,
@@ -256,11 +294,14 @@ void tiers_route_call(struct capture *capture, struct process *process, struct u
 	bool covered =
 		!unit->escapes && live->exits != EXITS_AT_CALLERS && live->exits != EXITS_RETURNING;
 
-	if (covered && (!unit->knows_caller || live->exits == EXITS_PINNED))
+	if (covered && (!unit->knows_caller || live->exits == EXITS_PINNED || !window))
 		return;
 	struct route *inner = window && window->record.words && unit->knows_caller
 				      ? route_at(capture, process, unit, window->stack[0])
 				      : NULL;
+
+	if (inner && inner->idle && inner->level == ROUTE_NONE)
+		revive(capture, inner);
 	struct route *outer = inner ? outer_route(capture, process, inner, window) : NULL;
 	struct route *route = outer ? outer : inner;
 
@@ -269,8 +310,9 @@ void tiers_route_call(struct capture *capture, struct process *process, struct u
 	if (route && uses_routes(unit))
 		hold_route(capture, route);
 	if (route && route->site) {
+		live->routed++;
 		if (!route->calls++)
-			live->newest_caller_at = live->calls;
+			live->newest_caller_at = live->routed;
 		event->value = route->site->id;
 		event->flags |= outer ? ENTER_CHAINED : 0;
 	} else {

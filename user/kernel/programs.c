@@ -195,6 +195,11 @@ void programs_set_fetch_list(struct programs *programs, uint32_t id, const struc
 	bpf_map_update_elem(bpf_map__fd(programs->bpf->maps.fetch_lists), &id, list, BPF_ANY);
 }
 
+void programs_mute_window(struct programs *programs, uint32_t site, bool muted)
+{
+	programs->bpf->bss->muted_windows[site] = muted;
+}
+
 void programs_set_wake_bytes(struct programs *programs, uint32_t bytes)
 {
 	programs->bpf->bss->wake_bytes = bytes;

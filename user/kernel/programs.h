@@ -26,6 +26,8 @@ void programs_stop_cpu_time(struct programs *programs);
 /* Of enum process_flag; 0 forgets the process. */
 bool programs_set_process(struct programs *programs, pid_t pid, uint32_t flags);
 void programs_set_fetch_list(struct programs *programs, uint32_t id, const struct fetch_list *list);
+/* For a site below MUTABLE_SITES: it does not read the stack, whatever its cookie says. */
+void programs_mute_window(struct programs *programs, uint32_t site, bool muted);
 void programs_set_wake_bytes(struct programs *programs, uint32_t bytes);
 
 uint64_t programs_lost(const struct programs *programs);

@@ -77,9 +77,10 @@ static bool open_gates(struct planner *planner, struct unit *unit, const GPtrArr
 	if (analyses->len > 1)
 		return false;
 	for (guint i = 0; i < gates->len; i++)
-		sites_add(unit->openers, plan_role(planner->plan, planner->module,
-						   &g_array_index(gates, struct code_site, i),
-						   (struct role){ .kind = ROLE_ENTER, .unit = unit }));
+		sites_add(unit->openers,
+			  plan_role(planner->plan, planner->module,
+				    &g_array_index(gates, struct code_site, i),
+				    (struct role){ .kind = ROLE_ENTER, .unit = unit }));
 	return gates->len > 0;
 }
 

@@ -146,8 +146,9 @@ void gates_place(GArray *sites, const struct body *body, const GArray *exits)
 	for (unsigned i = 0; i < flood.count; i++) {
 		const struct visit *visit = &flood.visits[i];
 		const struct node *node = body_node(body, visit->node);
-		struct code_site site = insn_site(
-			&node->insn, (struct frame_rule){ .offset = -node->depth }, CONDITION_ALWAYS);
+		struct code_site site =
+			insn_site(&node->insn, (struct frame_rule){ .offset = -node->depth },
+				  CONDITION_ALWAYS);
 
 		if (!visit->reached || !visit->stop)
 			continue;

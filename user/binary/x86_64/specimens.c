@@ -5,6 +5,7 @@
 		",@function\n" #name ":\n" code "\nret\n.size " #name ",.-" #name)
 
 SPECIMEN(specimen_emulated, "push %rbx; pop %rbx");
+SPECIMEN(specimen_window, "push %rbx; pop %rbx");
 SPECIMEN(specimen_stepped, "mov %rdi, %rax");
 SPECIMEN(specimen_long_nop, ".byte 0x0f, 0x1f, 0x40, 0x00");
 SPECIMEN(specimen_marker, ".byte 0x66, 0x2e, 0x0f, 0x1f, 0x84, 0, 0, 0, 0, 0");

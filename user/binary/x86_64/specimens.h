@@ -2,6 +2,7 @@
 #pragma once
 
 void specimen_emulated(void);
+void specimen_window(void); /* the same, for a probe that reads the stack */
 void specimen_stepped(void);
 void specimen_long_nop(void);
 void specimen_marker(void); /* the 10-byte nop, which older kernels refuse */
