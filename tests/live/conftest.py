@@ -1,5 +1,6 @@
 """Fixtures for the live tests. Each test runs in a directory of its own."""
 
+import signal
 import tempfile
 from pathlib import Path
 
@@ -8,6 +9,13 @@ import pytest
 pytest.register_assert_rewrite("harness")
 
 from harness import installation, machine, processes, servers  # noqa: E402
+
+
+def pytest_configure():
+    """Under `nohup` or `&` commands would ignore these too. A handler is not inherited."""
+    for number in signal.SIGHUP, signal.SIGINT, signal.SIGQUIT:
+        if signal.getsignal(number) == signal.SIG_IGN:
+            signal.signal(number, lambda *_: None)
 
 
 @pytest.fixture(autouse=True)
