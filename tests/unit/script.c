@@ -158,15 +158,27 @@ static void unwind(struct simulation *simulation)
 		leave_frame(simulation, ENDED_UNWOUND);
 }
 
-/* A call makes two timed calls and ends unseen, which shows when its caller returns. */
-static void end_unseen(struct simulation *simulation)
+/* A blind call makes two calls. It is seen to return, or its caller's return shows that it has. */
+static void call_blindly(struct simulation *simulation, int depth)
 {
+	bool seen = pick(simulation, 2);
+
 	enter(simulation, false, ENTER_BLIND);
 	for (int i = 0; i < 2; i++) {
 		enter(simulation, false, 0);
-		leave(simulation);
+		if (depth && pick(simulation, 2))
+			call_blindly(simulation, depth - 1);
+		else
+			leave(simulation);
 	}
-	leave_frame(simulation, ENDED_UNMEASURED);
+	if (seen) {
+		emit(simulation,
+		     (struct event){ .kind = EVENT_RETURN,
+				     .region =
+					     call_at(simulation, running(simulation)->top)->region,
+				     .frame = running(simulation)->position });
+	}
+	leave_frame(simulation, seen ? ENDED_RETURNED : ENDED_UNMEASURED);
 	leave(simulation);
 }
 
@@ -198,7 +210,7 @@ static void step(struct simulation *simulation)
 	else if (choice < 48)
 		unwind(simulation);
 	else if (choice < 51)
-		end_unseen(simulation);
+		call_blindly(simulation, 2);
 	else if (choice < 54)
 		emit(simulation, (struct event){ .kind = EVENT_CPU, .flags = pick(simulation, 3) });
 	else if (choice < 58)

@@ -103,6 +103,64 @@ static void a_counted_call_is_not_a_child_of_one_that_ended_unseen(void **state 
 	assert_int_equal(g_array_index(profile->tree, struct node, 0).unmeasured, 1);
 }
 
+static uint32_t parent_of(uint32_t region)
+{
+	const struct node *nodes = (const struct node *)profile->tree->data;
+	size_t i = 0;
+
+	while (i < profile->tree->len && nodes[i].region_id != region)
+		i++;
+	assert_true(i < profile->tree->len);
+	return nodes[i].parent == NO_NODE ? NO_REGION : nodes[nodes[i].parent].region_id;
+}
+
+static void a_blind_call_is_a_parent_only_once_it_is_seen_to_end(void **state G_GNUC_UNUSED)
+{
+	ENTER(0, 0, 300);
+	ENTER(10, 1, 200, .flags = ENTER_BLIND);
+	ENTER(20, 2, 100);
+	RETURN(30, 2, 100);
+	look_at(40);
+	assert_int_equal(parent_of(2), 0);
+	RETURN(50, 1, 200);
+	ENTER(60, 3, 200);
+	ENTER(65, 4, 200, .flags = ENTER_BLIND);
+	ENTER(70, 5, 100);
+	EVENT(UNWIND, 80, .frame = 300);
+	look_at(100);
+	assert_int_equal(parent_of(2), 1);
+	assert_int_equal(parent_of(5), 0);
+	assert_int_equal(row(3)->tally.unmeasured + row(4)->tally.unmeasured, 2);
+	assert_totals(0, 1, 100, 50);
+}
+
+static bool is_r1(void *unused G_GNUC_UNUSED, const struct region *region)
+{
+	return g_str_equal(region->name, "r1");
+}
+
+static void nothing_is_within_a_call_that_may_have_ended(void **state G_GNUC_UNUSED)
+{
+	builder_destroy(builder);
+	builder = builder_create(&(struct builder_options){ .is_within = is_r1 });
+	script_begin(builder_sink(builder));
+	for (uint64_t at = 0; at <= 100; at += 100) {
+		ENTER(at, 1, 200, .flags = ENTER_BLIND);
+		EVENT(COUNT, at + 10, .region = SCRIPT_LEAF, .frame = 100);
+		EVENT(COUNTER, at + 15, .region = SCRIPT_COUNTER, .value = 7);
+		EVENT(SPAN_BEGIN, at + 20, .region = SCRIPT_SPAN);
+		look_at(at + 25);
+		assert_int_equal(profile->tables.regions->len + profile->tree->len, 2);
+		RETURN(at + 30, at ? 1 : 0, 200);
+		EVENT(SPAN_END, at + 50, .region = SCRIPT_SPAN);
+	}
+	look_at(200);
+	assert_totals(1, 2, 30, 20);
+	assert_totals(SCRIPT_LEAF, 1, 0, 0);
+	assert_totals(SCRIPT_SPAN, 1, 30, 30);
+	assert_int_equal(row_at(profile->tables.counters, 0)->tally.calls, 7);
+}
+
 static void a_chained_call_ends_with_its_caller(void **state G_GNUC_UNUSED)
 {
 	ENTER(0, 0, 200);
@@ -407,6 +465,10 @@ int main(void)
 			a_call_at_the_same_frame_is_a_tail_call_only_if_it_can_be, start, stop),
 		cmocka_unit_test_setup_teardown(
 			a_counted_call_is_not_a_child_of_one_that_ended_unseen, start, stop),
+		cmocka_unit_test_setup_teardown(
+			a_blind_call_is_a_parent_only_once_it_is_seen_to_end, start, stop),
+		cmocka_unit_test_setup_teardown(nothing_is_within_a_call_that_may_have_ended, start,
+						stop),
 		cmocka_unit_test_setup_teardown(a_chained_call_ends_with_its_caller, start, stop),
 		cmocka_unit_test_setup_teardown(no_duration_spans_lost_events_or_removed_probes,
 						start, stop),

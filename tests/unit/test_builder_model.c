@@ -12,6 +12,7 @@
 struct model {
 	const struct random_run *run;
 	uint64_t from_ns, to_ns;
+	uint32_t within; /* or NO_REGION */
 };
 
 static const struct true_call *call_at(const struct model *model, size_t index)
@@ -53,6 +54,21 @@ static bool is_of(const struct true_call *call, uint32_t region, uint32_t thread
 	return call && call->region == region && (thread == NO_THREAD || call->thread == thread);
 }
 
+static bool counts(const struct model *model, const struct true_call *call)
+{
+	return model->within == NO_REGION || call->region == model->within ||
+	       around(model, call, model->within);
+}
+
+/* As around(), among the calls that count. */
+static const struct true_call *caller_of(const struct model *model, const struct true_call *call,
+					 uint32_t region)
+{
+	const struct true_call *caller = around(model, call, region);
+
+	return caller && counts(model, caller) ? caller : NULL;
+}
+
 static struct tally expected_totals(const struct model *model, uint32_t region, uint32_t thread,
 				    GArray *durations)
 {
@@ -64,9 +80,11 @@ static struct tally expected_totals(const struct model *model, uint32_t region, 
 								      : clipped(model, call);
 		uint64_t duration = call->end_ns - call->begin_ns;
 
-		if (is_of(around(model, call, NO_REGION), region, thread))
+		if (!counts(model, call))
+			continue;
+		if (is_of(caller_of(model, call, NO_REGION), region, thread))
 			sum.exclusive = times_minus(sum.exclusive, times);
-		if (is_of(around(model, call, call->region), region, thread))
+		if (is_of(caller_of(model, call, call->region), region, thread))
 			sum.inclusive = times_minus(sum.inclusive, times);
 		if (!is_of(call, region, thread))
 			continue;
@@ -147,28 +165,59 @@ static void check_rows(const struct model *model, const GArray *rows, uint32_t t
 	}
 }
 
-static void check_tree(const struct model *model, const struct profile *profile)
+static uint32_t find_node(const struct model *model, const struct profile *profile,
+			  const struct true_call *call)
 {
-	uint64_t roots = 0, expected = 0;
+	const struct true_call *caller = caller_of(model, call, NO_REGION);
+	uint32_t parent = caller ? find_node(model, profile, caller) : NO_NODE;
 
-	for (size_t i = 0; i < profile->tree->len; i++) {
+	for (uint32_t i = 0; i < profile->tree->len; i++) {
 		const struct node *node = &g_array_index(profile->tree, struct node, i);
 
-		roots += node->parent == NO_NODE ? node->inclusive_ns : 0;
+		if (node->parent == parent && node->region_id == call->region)
+			return i;
 	}
+	return profile->tree->len;
+}
+
+static void check_tree(const struct model *model, const struct profile *profile)
+{
+	/* The last is for calls that have no node. */
+	g_autofree struct node *expected = g_new0(struct node, profile->tree->len + 1);
+
 	for (size_t i = 0; i < model->run->calls->len; i++) {
 		const struct true_call *call = call_at(model, i);
 
-		if (call->ending != ENDED_UNMEASURED && !around(model, call, NO_REGION))
-			expected += clipped(model, call).wall_ns;
+		if (!counts(model, call))
+			continue;
+		struct node *node = &expected[find_node(model, profile, call)];
+
+		node->calls += call->begin_ns >= model->from_ns && call->begin_ns < model->to_ns;
+		if (call->ending != ENDED_UNMEASURED)
+			node->inclusive_ns += clipped(model, call).wall_ns;
 	}
-	assert_int_equal(roots, expected);
+	for (size_t i = 0; i <= profile->tree->len; i++) {
+		const struct node node = i < profile->tree->len
+						 ? g_array_index(profile->tree, struct node, i)
+						 : (struct node){ 0 };
+
+		assert_int_equal(node.calls, expected[i].calls);
+		assert_int_equal(node.inclusive_ns, expected[i].inclusive_ns);
+	}
+}
+
+static bool is_within(void *model, const struct region *region)
+{
+	return (uint32_t)(region->name[1] - '0') == ((const struct model *)model)->within;
 }
 
 static void check(const struct model *model)
 {
-	g_autoptr(Builder) builder = builder_create(
-		&(struct builder_options){ .from_ns = model->from_ns, .to_ns = model->to_ns });
+	g_autoptr(Builder) builder = builder_create(&(struct builder_options){
+		.from_ns = model->from_ns,
+		.to_ns = model->to_ns,
+		.is_within = model->within == NO_REGION ? NULL : is_within,
+		.filter_data = (void *)model });
 
 	script_play(builder_sink(builder), model->run->events, 64);
 	g_autoptr(Profile) profile = builder_snapshot(builder);
@@ -196,9 +245,10 @@ static void whole_runs_and_windows_match_the_model(void **state)
 		struct random_run run = random_run_create(seed, 600, seed % RANDOM_STYLES);
 		const struct event *events = (const struct event *)run.events->data;
 
-		check(&(struct model){ &run, 0, UINT64_MAX });
+		check(&(struct model){ &run, 0, UINT64_MAX, NO_REGION });
+		check(&(struct model){ &run, 0, UINT64_MAX, 2 + seed % 6 });
 		check(&(struct model){ &run, events[100 + seed].time_ns + seed % 2,
-				       events[300 + seed].time_ns + seed / 2 % 2 });
+				       events[300 + seed].time_ns + seed / 2 % 2, NO_REGION });
 		random_run_deinit(&run);
 	}
 }

@@ -205,6 +205,7 @@ struct builder *builder_create(const struct builder_options *options)
 		.path_count = 1,
 		.path_capacity = 1,
 		.free_tallies = g_array_new(FALSE, FALSE, sizeof(uint32_t)),
+		.branches = tree_create_branches(),
 		.regions = g_ptr_array_new_with_free_func(region_state_destroy),
 		.tasks = g_ptr_array_new_with_free_func(task_destroy),
 		.families = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
@@ -231,6 +232,7 @@ void builder_destroy(struct builder *builder)
 	g_free(builder->ledger.paths);
 	g_array_unref(builder->free_tallies);
 	id_map_deinit(&builder->path_ids);
+	g_array_unref(builder->branches);
 	g_ptr_array_unref(builder->regions);
 	g_ptr_array_unref(builder->tasks);
 	g_hash_table_unref(builder->families);
@@ -302,11 +304,8 @@ void builder_reset(struct builder *builder)
 	tasks_drop_ended(builder);
 	for (uint32_t i = 0; i < builder->tally_count; i++)
 		tally_deinit(&builder->ledger.tallies[i]);
-	for (uint32_t i = 0; i < builder->path_count; i++) {
-		struct path *path = &builder->ledger.paths[i];
-
-		path->calls = path->unmeasured = path->wall_ns = path->cost_ns = 0;
-	}
+	for (uint32_t i = 0; i < builder->path_count; i++)
+		path_empty(&builder->ledger.paths[i]);
 	for (uint32_t id = 0; id < builder->regions->len; id++) {
 		struct region_state *region = region_state(builder, id);
 

@@ -15,44 +15,29 @@
 
 #define HOT static inline __attribute__((always_inline))
 
-static uint32_t add_path(struct builder *builder, uint32_t parent, uint32_t region, uint64_t key)
-{
-	if (builder->path_count > MAX_TREE_NODES && parent != DISCARD) {
-		builder->facts->limits |= LIMIT_TREE;
-		return parent;
-	}
-	if (builder->path_count == builder->path_capacity) {
-		builder->path_capacity *= 2;
-		builder->ledger.paths =
-			g_renew(struct path, builder->ledger.paths, builder->path_capacity);
-	}
-	builder->ledger.paths[builder->path_count] =
-		(struct path){ .parent = parent, .region = region };
-	*id_map_slot(&builder->path_ids, key) = builder->path_count;
-	return builder->path_count++;
-}
-
-/* The path of `region` under `parent` or, once the tree is full, `parent` itself. */
-HOT uint32_t visit_path(struct builder *builder, uint32_t parent, uint32_t region, bool new_call)
-{
-	uint64_t key = (uint64_t)parent << 32 | region;
-	uint32_t path = id_map_get(&builder->path_ids, key);
-
-	if (G_UNLIKELY(!path))
-		path = add_path(builder, parent, region, key);
-	builder->ledger.paths[path].calls += new_call && path != parent;
-	return path;
-}
-
-/* Puts the top frame in the tree. */
+/* Puts the top frame, which has its position, in the tree. */
 HOT void place(struct builder *builder, struct stack *stack, struct frame *frame, bool new_call)
 {
 	uint32_t parent = stack->depth > 1 ? frame[-1].node : DISCARD;
 
 	frame->level = parent == DISCARD ? 0 : frame[-1].level + is_observed(builder, &frame[-1]);
-	frame->node = frame->tally == DISCARD
-			      ? DISCARD
-			      : visit_path(builder, parent, frame->region, new_call);
+	if (frame->tally == DISCARD)
+		frame->node = DISCARD;
+	else if (G_UNLIKELY(frame->flags & FRAME_BLIND ||
+			    (parent != DISCARD && frame[-1].flags & FRAME_DOUBTED)))
+		tree_place_doubted(builder, stack, parent, new_call);
+	else
+		frame->node = tree_visit(builder, parent, frame->region, new_call);
+}
+
+HOT uint32_t tally_on(struct builder *builder, struct task *task, const struct stack *stack,
+		      uint32_t region)
+{
+	const struct frame *top = stack_top(stack);
+
+	return G_UNLIKELY(top && top->flags & FRAME_DOUBTED)
+		       ? tree_tally_under(builder, top->node, task, region)
+		       : task_tally(builder, task, region);
 }
 
 HOT uint32_t inside_bits(const struct builder *builder, const struct stack *stack, uint32_t region)
@@ -72,7 +57,7 @@ HOT struct frame *push(struct builder *builder, struct task *task, struct stack 
 	bool counted = in_window(builder, event->time_ns);
 	struct region_state *region = region_state(builder, event->region);
 	uint32_t tally = inside == FRAME_INSIDE && task->wanted
-				 ? task_tally(builder, task, event->region)
+				 ? tally_on(builder, task, stack, event->region)
 				 : DISCARD;
 
 	region->sampler.calls += counted;
@@ -88,6 +73,7 @@ HOT struct frame *push(struct builder *builder, struct task *task, struct stack 
 		stack_push(stack, builder->ledger.tallies, tally, event->region, flags);
 
 	frame->thread = task;
+	frame->position = event->frame;
 	task->open_calls++;
 	place(builder, stack, frame, counted);
 	return frame;
@@ -119,9 +105,13 @@ HOT void pop_inline(struct builder *builder, const struct ledger *ledger, struct
 static void pop_into(struct builder *builder, const struct ledger *ledger, struct track *track,
 		     enum ending ending)
 {
-	bool forgotten = track->stack.frames[track->stack.depth - 1].flags & FRAME_FORGOTTEN;
+	struct frame *frame = stack_top(&track->stack);
 
-	pop_inline(builder, ledger, track, forgotten ? ENDED_UNMEASURED : ending);
+	if (frame->flags & FRAME_FORGOTTEN)
+		ending = ENDED_UNMEASURED;
+	pop_inline(builder, ledger, track, ending);
+	if (frame->flags & FRAME_STANDS_IN && ledger->observed)
+		tree_settle(builder, frame, ending != ENDED_UNMEASURED);
 }
 
 static void pop(struct builder *builder, struct track *track, enum ending ending)
@@ -131,7 +121,7 @@ static void pop(struct builder *builder, struct track *track, enum ending ending
 
 static void lift(struct builder *builder, struct track *track)
 {
-	const struct frame *frame = &track->stack.frames[track->stack.depth - 1];
+	struct frame *frame = stack_top(&track->stack);
 
 	if (builder->lifted->len >= MAX_LIFTED || frame->flags & FRAME_FORGOTTEN) {
 		pop(builder, track, ENDED_UNMEASURED);
@@ -139,6 +129,8 @@ static void lift(struct builder *builder, struct track *track)
 	}
 	g_array_append_vals(builder->lifted, frame, 1);
 	charge(&builder->ledger, frame, stack_detach(&track->stack, builder->ledger.tallies, true));
+	if (frame->flags & FRAME_STANDS_IN)
+		tree_settle(builder, frame, false);
 }
 
 static void inherit_position(const struct stack *stack, struct frame *span)
@@ -157,7 +149,8 @@ static void tidy(struct builder *builder, struct track *track)
 		return;
 	for (size_t i = builder->lifted->len; i-- > 0;) {
 		const struct frame *old = &g_array_index(builder->lifted, struct frame, i);
-		struct frame *frame = stack_attach(stack, old->tally, old->region, old->flags);
+		struct frame *frame = stack_attach(stack, old->tally, old->region,
+						   old->flags & ~(FRAME_STANDS_IN | FRAME_DOUBTED));
 
 		frame->begin_ns = old->begin_ns;
 		frame->position = old->position;
@@ -205,6 +198,8 @@ static void make_room(struct builder *builder, struct track *track, const struct
 
 	while ((call = next_call(builder, track, event->frame)) && !is_alive_at(call, event))
 		end_frame(builder, track, call->position, ENDED_UNMEASURED);
+	if (call && call->flags & FRAME_STANDS_IN)
+		tree_settle(builder, call, true);
 	if (call)
 		call->flags &= ~FRAME_BLIND;
 	tidy(builder, track);
@@ -223,10 +218,8 @@ void pair_enter(struct builder *builder, struct task *task, const struct event *
 		make_room(builder, task->track, event);
 	struct frame *frame = push(builder, task, stack, event, flags);
 
-	if (frame) {
-		frame->position = event->frame;
+	if (frame)
 		frame->token = event->value;
-	}
 }
 
 /* Whether a return or a resumption, at or above a call's frame, is the end of that call. */
@@ -262,20 +255,34 @@ void pair_exit(struct builder *builder, struct track *track, const struct event 
 	bool alone = track->stack.depth == 1 ||
 		     (top[-1].position > event->frame && !(top[-1].flags & FRAME_FORGOTTEN));
 
-	if (G_LIKELY(alone && !(top->flags & FRAME_SPAN) && is_ended_by(top, event)))
+	if (G_LIKELY(alone && !(top->flags & (FRAME_SPAN | FRAME_STANDS_IN)) &&
+		     is_ended_by(top, event)))
 		pop_inline(builder, &builder->ledger, track, ENDED_RETURNED);
 	else
 		end_several(builder, track, event);
 }
 
+/*
+ * How the top frame ends when others end as `ending` without returning. A blind call may be long
+ * over, and so may its tail callers, whose position goes in `blind_at`.
+ */
+static enum ending unless_blind(const struct frame *top, uint64_t *blind_at, enum ending ending)
+{
+	if (top->flags & FRAME_BLIND)
+		*blind_at = top->position;
+	return top->position == *blind_at && !(top->flags & FRAME_SPAN) ? ENDED_UNMEASURED : ending;
+}
+
 void pair_unwind(struct builder *builder, struct track *track, uint64_t position)
 {
+	uint64_t blind_at = UINT64_MAX;
+
 	for (const struct frame *top; (top = stack_top(&track->stack));) {
 		bool span_left = top->flags & FRAME_SPAN && top->token && top->token < position;
 
 		if (top->position >= position && !span_left)
 			break;
-		pop(builder, track, ENDED_UNWOUND);
+		pop(builder, track, unless_blind(top, &blind_at, ENDED_UNWOUND));
 	}
 	tidy(builder, track);
 }
@@ -292,7 +299,7 @@ void pair_count(struct builder *builder, struct task *task, const struct event *
 	region_state(builder, event->region)->sampler.calls++;
 	if (!task->wanted || inside_bits(builder, stack, event->region) != FRAME_INSIDE)
 		return;
-	uint32_t index = task_tally(builder, task, event->region);
+	uint32_t index = tally_on(builder, task, stack, event->region);
 	struct tally *tally = &builder->ledger.tallies[index];
 
 	if (event->kind == EVENT_COUNTER) {
@@ -300,8 +307,8 @@ void pair_count(struct builder *builder, struct task *task, const struct event *
 	} else if (event->kind == EVENT_VALUE) {
 		tally_add_value(tally, (int64_t)event->value);
 	} else {
-		visit_path(builder, stack->depth ? stack_top(stack)->node : DISCARD, event->region,
-			   true);
+		tree_visit_doubted(builder, stack->depth ? stack_top(stack)->node : DISCARD,
+				   event->region, true);
 		tally->calls++;
 		tally->unmeasured++;
 	}
@@ -387,14 +394,8 @@ void pair_forget(struct builder *builder, struct track *track, const struct even
 void pair_close(struct builder *builder, const struct ledger *ledger, struct track *track,
 		enum ending ending)
 {
-	bool blind = false;
-	uint64_t position = 0;
+	uint64_t blind_at = UINT64_MAX;
 
-	for (const struct frame *top; (top = stack_top(&track->stack));) {
-		bool span = top->flags & FRAME_SPAN;
-
-		blind = top->flags & FRAME_BLIND || (blind && top->position == position);
-		position = top->position;
-		pop_into(builder, ledger, track, blind && !span ? ENDED_UNMEASURED : ending);
-	}
+	for (const struct frame *top; (top = stack_top(&track->stack));)
+		pop_into(builder, ledger, track, unless_blind(top, &blind_at, ending));
 }

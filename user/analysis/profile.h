@@ -48,7 +48,7 @@ struct node {
 	uint32_t parent; /* an index, or NO_NODE */
 	uint32_t region_id;
 	uint64_t calls;
-	uint64_t unmeasured; /* of those; what is under one may have run after it had ended */
+	uint64_t unmeasured;		     /* of those */
 	uint64_t inclusive_ns, exclusive_ns; /* inclusive is exclusive plus the children's */
 	uint64_t net_inclusive_ns, net_exclusive_ns;
 	uint64_t estimated_inclusive_ns, estimated_exclusive_ns;

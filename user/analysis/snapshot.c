@@ -173,7 +173,7 @@ static void derive_rows(GArray *rows, void *unused)
 
 static void add_tree(const struct snapshot *snapshot)
 {
-	uint32_t count = snapshot->builder->path_count;
+	uint32_t count = tree_fold(snapshot->builder, snapshot->ledger.paths);
 	const struct path *paths = snapshot->ledger.paths;
 	g_autofree uint32_t *nodes = g_new0(uint32_t, count); /* first whether it is kept */
 	GArray *tree = snapshot->profile->tree;

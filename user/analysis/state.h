@@ -3,6 +3,7 @@
  *
  *	builder.c   the sink, and which stack each event goes to
  *	pairing.c   what an event does to one stack
+ *	tree.c      call paths, and what seems to run inside blind calls
  *	tracks.c    the stacks that are no thread's own: fibers, goroutines, keyed spans
  *	tasks.c     threads, and the folding of ended ones
  *	observer.c  ended calls, for the observer
@@ -22,6 +23,8 @@ enum {
 	FRAME_CHAINED = FRAME_BLIND << 5,
 	FRAME_NO_TAIL = FRAME_BLIND << 6,
 	FRAME_IN_SCOPE = FRAME_BLIND << 7,	      /* see run.scoped */
+	FRAME_STANDS_IN = FRAME_BLIND << 8,	      /* its node is a stand-in: see tree.c */
+	FRAME_DOUBTED = FRAME_BLIND << 9,	      /* its node is, or is under, a stand-in */
 	FRAME_INSIDE = FRAME_WITHIN | FRAME_IN_SCOPE, /* a call counts if it has both */
 };
 
@@ -42,6 +45,16 @@ struct path {
 	uint64_t calls, wall_ns, cost_ns; /* exclusive */
 	uint64_t unmeasured;
 };
+
+static inline uint64_t path_key(uint32_t parent, uint32_t region)
+{
+	return (uint64_t)parent << 32 | region;
+}
+
+static inline void path_empty(struct path *path)
+{
+	*path = (struct path){ .parent = path->parent, .region = path->region };
+}
 
 /* Where ended calls are added. A snapshot closes open calls into a copy. */
 struct ledger {
@@ -98,7 +111,8 @@ struct builder {
 	struct ledger ledger;
 	uint32_t tally_count, tally_capacity, path_count, path_capacity;
 	GArray *free_tallies;
-	struct id_map path_ids; /* by parent and region */
+	struct id_map path_ids; /* by path_key() */
+	GArray *branches;	/* by path; tree.c's */
 
 	GPtrArray *regions, *tasks; /* by id; NULL where there is none */
 	GHashTable *families;	    /* name to family, plus one */
@@ -166,6 +180,36 @@ void pair_forget(struct builder *builder, struct track *track, const struct even
 void pair_close(struct builder *builder, const struct ledger *ledger, struct track *track,
 		enum ending ending);
 
+/* tree.c */
+GArray *tree_create_branches(void);
+uint32_t tree_add_path(struct builder *builder, uint32_t parent, uint32_t region);
+
+/* The path of `region` under `parent` or, once the tree is full, `parent` itself. */
+static inline uint32_t tree_visit(struct builder *builder, uint32_t parent, uint32_t region,
+				  bool new_call)
+{
+	uint32_t path = id_map_get(&builder->path_ids, path_key(parent, region));
+
+	if (G_UNLIKELY(!path))
+		path = tree_add_path(builder, parent, region);
+	builder->ledger.paths[path].calls += new_call && path != parent;
+	return path;
+}
+
+/* In place of tree_visit() and task_tally(), where `parent` may be in doubt. */
+uint32_t tree_visit_doubted(struct builder *builder, uint32_t parent, uint32_t region,
+			    bool new_call);
+uint32_t tree_tally_under(struct builder *builder, uint32_t parent, struct task *task,
+			  uint32_t region);
+/* Gives a node to the top frame, which is blind or whose caller is FRAME_DOUBTED. */
+void tree_place_doubted(struct builder *builder, struct stack *stack, uint32_t parent,
+			bool new_call);
+/* For a frame that stands in, with none above it: whether it was `alive` until now. */
+void tree_settle(struct builder *builder, struct frame *frame, bool alive);
+/* Rewrites a copy of the paths as if no open blind call were alive, and returns how many are left.
+ */
+uint32_t tree_fold(const struct builder *builder, struct path *paths);
+
 /* observer.c. `frame` has just been popped. */
 void observer_tell(const struct builder *builder, const struct track *track,
 		   const struct frame *frame, enum ending ending, struct own_time exclusive);
@@ -190,6 +234,9 @@ void tracks_each(struct builder *builder, track_fn *visit, void *data);
 /* tasks.c */
 void task_define(struct builder *builder, uint32_t id, const struct thread_info *info);
 void task_end(struct builder *builder, uint32_t id, uint64_t time_ns);
+/* An empty tally that no task has. The ledger's array may move. */
+uint32_t ledger_add_tally(struct builder *builder);
+void ledger_release_tally(struct builder *builder, uint32_t tally);
 uint32_t task_add_tally(struct builder *builder, struct task *task, uint32_t region);
 /* Running, ended and folded ones. The caller frees the array. */
 GPtrArray *tasks_list(const struct builder *builder);

@@ -44,7 +44,7 @@ void task_define(struct builder *builder, uint32_t id, const struct thread_info 
 		!options->wants_thread || options->wants_thread(options->filter_data, &task->info);
 }
 
-uint32_t task_add_tally(struct builder *builder, struct task *task, uint32_t region)
+uint32_t ledger_add_tally(struct builder *builder)
 {
 	GArray *spare = builder->free_tallies;
 	uint32_t tally;
@@ -61,16 +61,25 @@ uint32_t task_add_tally(struct builder *builder, struct task *task, uint32_t reg
 		tally = builder->tally_count++;
 		builder->ledger.tallies[tally] = (struct tally){ 0 };
 	}
-	*id_map_slot(&task->tallies, region) = tally;
 	return tally;
+}
+
+void ledger_release_tally(struct builder *builder, uint32_t tally)
+{
+	tally_deinit(&builder->ledger.tallies[tally]);
+	g_array_append_val(builder->free_tallies, tally);
+}
+
+uint32_t task_add_tally(struct builder *builder, struct task *task, uint32_t region)
+{
+	return *id_map_slot(&task->tallies, region) = ledger_add_tally(builder);
 }
 
 static void release_tallies(struct builder *builder, const struct task *task)
 {
 	id_map_each(entry, &task->tallies)
 	{
-		tally_deinit(&builder->ledger.tallies[entry->value]);
-		g_array_append_vals(builder->free_tallies, &entry->value, 1);
+		ledger_release_tally(builder, entry->value);
 	}
 }
 

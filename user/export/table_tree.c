@@ -146,13 +146,6 @@ void table_write_tree(FILE *out, const struct profile *profile, const struct tab
 	     i = next_node(&walk, i))
 		add_node(&walk, i);
 	grid_write(walk.grid, out);
-	for (size_t i = 0; i < count; i++) {
-		if (node_at(profile, i)->unmeasured && branches[i].first_child != NO_NODE) {
-			fputs("What is shown under an unmeasured call may have run after it.\n",
-			      out);
-			break;
-		}
-	}
 	if (shown < count)
 		fprintf(out, "... and %s lighter paths; --limit 0 shows all\n",
 			format_count(count - shown).text);

@@ -88,7 +88,9 @@ enum event_kind {
 };
 
 enum event_flag {
-	/* The call may end unseen. Still there when its thread or the run ends, it is unmeasured.
+	/*
+	 * The call may end unseen. Unless it is seen to return, it is unmeasured, and the calls
+	 * that seemed to be inside it are its caller's.
 	 */
 	ENTER_BLIND = 1 << 0,
 	/* Its call site calls nothing else. */
