@@ -14,7 +14,7 @@ ASSEMBLY(odd_jump_first, "jmp 1f; 0: shr %rdi; 1: cmp $1, %rdi; ja 0b; mov %rdi,
 ASSEMBLY(odd_syscall, "mov $24, %eax; syscall; add %rdi, %rax; ret");
 ASSEMBLY(odd_notrack, "lea 0f(%rip), %rax; notrack jmp *%rax; 0: lea 1(%rdi), %rax; ret");
 ASSEMBLY(odd_rep_ret, "mov %rdi, %rax; rep ret");
-ASSEMBLY(odd_bnd, "mov %rdi, %rax; bnd jmp 0f; 0: bnd ret");
+ASSEMBLY(odd_bnd, "mov %rdi, %rax; .byte 0xf2; jmp 0f; 0: .byte 0xf2; ret");
 ASSEMBLY(odd_rcx_branch, "mov %rdi, %rcx; and $3, %ecx; xor %eax, %eax; jrcxz 1f;"
 			 "0: add %rdi, %rax; loop 0b; 1: ret");
 /* These opcodes, without their VEX prefix, are a conditional jump and a nop. */
