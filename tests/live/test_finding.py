@@ -4,6 +4,7 @@ import re
 import shlex
 import shutil
 import signal
+from pathlib import Path
 
 import pytest
 from harness import (
@@ -40,6 +41,21 @@ def test_an_affordable_caller_stands_for_a_hot_leaf(compiler, flags):
     assert not summary.rows("mix") and "mix, inside digest" in summary.process.stdout
     assert summary.overhead <= 0.05
     assert changed_code(target.pid) == []
+
+
+def test_a_rare_slow_call_that_shares_its_exit_with_hot_ones():
+    summary = find(Target([build("dispatch.c")]), "-x", "sort_keys")
+    assert summary.row("keys").coverage == 1
+    assert "matches, inside keys" in summary.process.stdout
+    assert "sort_keys, probably inside keys" in summary.process.stdout
+
+
+def test_sampling_is_part_of_the_overhead():
+    """Only main() is traced, and it is never called. A sample takes more than a microsecond."""
+    excluded = ["-x", "long_query", "-x", "digest", "-x", "mix", "-x", "checksum", "-x", "*poll"]
+    summary = find(Target([build("service.c"), "query"]), *excluded)
+    samples = summary.row("main").cpu_ns / 10e6
+    assert summary.overhead * summary.duration_ns > samples * 1000
 
 
 def test_waiting_is_shown_apart():
@@ -139,6 +155,19 @@ def test_under_goes_deeper_and_into_libraries():
     assert summary.paths()["rest/usleep"].calls == summary.paths()["rest/checksum"].calls == 7
     assert summary.paths()["rest/checksum/clock_gettime"].calls > 7
     assert not summary.rows("digest")
+
+
+def test_under_follows_calls_from_library_to_library():
+    """Whichever of them is planned first."""
+    Path("inner.c").write_text("void leaf(void) {} void inner(void) { leaf(); }")
+    Path("outer.c").write_text("void inner(void); void outer(void) { inner(); }")
+    Path("main.c").write_text("void outer(void); int main(void) { outer(); outer(); }")
+    for name in ("inner", "outer"):
+        run(["gcc", "-shared", "-fPIC", "-o", f"lib{name}.so", f"{name}.c"])
+    for order in (["-linner", "-louter"], ["-louter", "-linner"]):
+        run(["gcc", "main.c", "-L.", "-Wl,--no-as-needed,-rpath,$ORIGIN", *order])
+        summary = launch(["./a.out"], "--under", "outer")
+        assert summary.calls() == {"outer": 2, "inner": 2, "leaf": 2}
 
 
 def test_under_a_function_of_a_late_library():

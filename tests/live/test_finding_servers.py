@@ -4,42 +4,18 @@ import os
 import random
 import re
 import sys
-import time
 from pathlib import Path
 
-import pytest
-from harness import Nginx, Process, Tracer, run, tool, wait_until
+from harness import Nginx, Perf, Process, Tracer, tool, wait_until
 
 SECONDS = os.environ.get("SPENT_TEST_SECONDS", "3")
 
 
-def cpu_ns(pids):
-    paths = [path for pid in pids for path in Path(f"/proc/{pid}/task").glob("*/schedstat")]
-    return sum(int(path.read_text().split()[0]) for path in paths)
-
-
-def perf_record(pids):
-    sampling = ["-e", "cpu-clock", "-F", 199, "--call-graph", "dwarf,32768", "--no-buildid"]
-    target = ["-p", ",".join(map(str, pids)), "--", "sleep", SECONDS]
-    return Process([tool("perf"), "record", "--no-bpf-event", *sampling, *target])
-
-
-def perf_shares(perf):
-    """The share of samples with each function on the stack."""
-    perf.wait()
-    listing = ["--children", "--stdio", "--no-inline", "--sort", "symbol", "-g", "none"]
-    text = run(["perf", "report", *listing], env={"DEBUGINFOD_URLS": ""}).stdout
-    rows = re.findall(r"^ *([\d.]+)% +[\d.]+% +\[\.\] (\w+)", text, re.MULTILINE)
-    return {name: float(share) / 100 for share, name in reversed(rows)}
-
-
 def find(culprit, workers, *target):
     """Traces with no regions, and checks what must hold on any server."""
+    perf = Perf(workers)
     tracer = Tracer("-p", *target, "-d", SECONDS)
-    began, before = time.monotonic_ns(), cpu_ns(workers)
-    perf = perf_record(workers)
     summary = tracer.finish()
-    busy = (cpu_ns(workers) - before) / (time.monotonic_ns() - began)
     print(tracer.stdout)
     assert summary.overhead <= 0.05 and summary.events.lost == 0
 
@@ -47,13 +23,15 @@ def find(culprit, workers, *target):
     fell = re.search(rf"% +{culprit}\b(?:, under [^,\n]+)?(?:, inside (.+))?", tracer.stdout)
     assert culprit in top or (fell and fell[1] in top)
 
-    expected = perf_shares(perf)
+    samples = perf.stop(int(summary.clock.start_monotonic_ns), summary.duration_ns)
+    busy_ns = sum(row.exclusive_cpu_ns or 0 for row in summary.regions)
     compared = 0
     for row in summary.regions:
-        if row.coverage == 1 and row.cpu_ns and expected.get(row.name, 0) > 0.2:
-            share = row.cpu_ns / summary.duration_ns / busy
-            print(f"{row.name}: {share:.1%}, and {expected[row.name]:.1%} by perf")
-            assert share == pytest.approx(expected[row.name], abs=0.1), row.name
+        least, most = samples.share(row.name) if row.coverage == 1 else (0, 1)
+        if least > 0.2:
+            share = row.cpu_ns / busy_ns
+            print(f"{row.name}: {share:.1%}, and {least:.1%} to {most:.1%} by perf")
+            assert least - 0.1 <= share <= most + 0.1, row.name
             compared += 1
     assert compared
     return summary

@@ -1,43 +1,62 @@
-/* Commands called through one pointer. The rare one ends in a tail call that all the others make.
+/*
+ * Runs commands through a table, as a server does: thousands of fast ones, then a slow one. All
+ * end in a tail call of reply(), so the slow one shares its exit with the hot ones. Half of the
+ * slow one's time is in sort_keys(), which it reaches by a tail call too.
  */
-#include <stdlib.h>
+#include <stdbool.h>
 
 #include "target.h"
 
-static volatile uint64_t replies, rare_ns, total_ns;
+static volatile uint64_t result;
+
+static inline void work(int rounds)
+{
+	for (int i = 0; i < rounds; i++)
+		result = result * 3 + 1;
+}
 
 TRACED void reply(void)
 {
-	spin(2000);
-	replies++;
+	work(50);
 }
 
-TRACED void rare(void)
+TRACED void get(void)
 {
-	total_ns += spin(rare_ns);
+	work(100);
 	reply();
 }
 
-TRACED void common(void)
+TRACED bool matches(void)
 {
+	work(50);
+	return result == 1;
+}
+
+TRACED void sort_keys(void)
+{
+	work(5000000);
 	reply();
 }
 
-static void (*volatile commands[])(void) = { rare, common };
-
-int main(int argc __attribute__((unused)), char **argv)
+TRACED void keys(void)
 {
-	uint64_t around_ns = 0;
+	for (int i = 0; i < 100000; i++)
+		matches();
+	sort_keys();
+}
 
-	rare_ns = strtoull(argv[1], NULL, 10);
-	gate();
-	for (int i = 1; i <= 13 * 20000; i++) {
-		uint64_t before = now_ns();
+static void (*volatile commands[])(void) = { get, keys };
 
-		commands[i % 20000 != 0]();
-		around_ns += i % 20000 ? 0 : now_ns() - before;
-	}
-	measured("around", around_ns);
-	measured("rare", total_ns);
-	return 0;
+TRACED void execute(int command)
+{
+	commands[command]();
+	KEEP();
+}
+
+int main(void)
+{
+	puts("ready");
+	fflush(stdout);
+	for (unsigned i = 1;; i++)
+		execute(i % 100000 == 0);
 }

@@ -7,7 +7,7 @@
 #include <cmocka.h>
 #include <string.h>
 
-#include "capture/auto/chooser.h"
+#include "capture/auto/verdict.h"
 
 #define LETTERS 26
 #define BUDGET 0.05
@@ -138,6 +138,49 @@ static void counts_recursion_once(void **state)
 	assert_true(g_array_index(prospects, struct prospect, 0).share == 1);
 }
 
+/* Both were sampled in a trial, and charged alike for an exit that they share. */
+static void try_pair(struct prospect *rare, struct prospect *other, uint64_t other_calls,
+		     bool confirming)
+{
+	g_autoptr(GPtrArray) both = g_ptr_array_new();
+	struct outcome outcomes[2];
+
+	g_ptr_array_add(both, rare);
+	g_ptr_array_add(both, other);
+	for (int i = 0; i < 2; i++)
+		outcomes[i] = (struct outcome){ .probed = true,
+						.sampled = true,
+						.seen = true,
+						.load = 0.2,
+						.calls = i ? other_calls : 3,
+						.watched_ns = 150000000,
+						.call_ns = 2000 };
+	verdict_pass(both, outcomes, BUDGET, confirming);
+}
+
+static void a_rare_call_is_not_blamed_for_hot_ones(void **state G_GNUC_UNUSED)
+{
+	struct prospect rare = { 0 }, hot = { 0 };
+
+	try_pair(&rare, &hot, 10000, false);
+	assert_true(rare.doubtful && rare.cost < BUDGET / 100);
+	assert_true(!hot.refused && hot.cost > BUDGET);
+	for (int i = 0; i < 4; i++)
+		try_pair(&rare, &hot, 10000, true);
+	verdict_close(&rare);
+	assert_true(hot.refused && !rare.refused && !rare.doubtful);
+}
+
+static void dear_exits_are_refused_at_the_second_trial(void **state G_GNUC_UNUSED)
+{
+	struct prospect rare = { 0 }, other = { 0 };
+
+	try_pair(&rare, &other, 3, true);
+	assert_true(rare.doubtful && !rare.refused);
+	try_pair(&rare, &other, 3, true);
+	assert_true(rare.refused);
+}
+
 #define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
 
 int main(void)
@@ -149,6 +192,8 @@ int main(void)
 		TEST(idle_threads_do_not_crowd_out_work),
 		TEST(prefers_a_librarys_name_to_an_address_in_it),
 		TEST(counts_recursion_once),
+		TEST(a_rare_call_is_not_blamed_for_hot_ones),
+		TEST(dear_exits_are_refused_at_the_second_trial),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -2,6 +2,7 @@
 
 from .machine import BUILD, ROOT, SPENT, require, require_bpf, tool
 from .memory import changed_code, mapped_file
+from .perf import Perf
 from .processes import Process, run, wait_until
 from .programs import PROGRAMS, build, library_of, private_copy
 from .servers import Nginx, Postgres, Redis
@@ -12,6 +13,7 @@ __all__ = [
     "BUILD",
     "Nginx",
     "PROGRAMS",
+    "Perf",
     "Postgres",
     "Process",
     "ROOT",

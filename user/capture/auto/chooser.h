@@ -10,11 +10,17 @@ struct prospect {
 	struct place *place;
 	double share; /* of the samples that have it on their stack */
 
-	/* Set by the trial. */
-	double cost;  /* the share of a thread that tracing it takes */
-	bool refused; /* it can have no probes, or has proved too dear */
-	bool rough;   /* it was too dear beside the others, so its cost comes from short windows */
-	bool seen;    /* it ran during the trial, so its cost is known */
+	/* Set by the verdicts of trials. */
+	double cost;   /* the share of a thread that tracing it takes */
+	bool refused;  /* it can have no probes, or has proved too dear */
+	bool doubtful; /* its latest trial did not trace it throughout */
+	bool seen;     /* it ran during a trial, so its cost is known */
+
+	/* Their evidence. */
+	double exact_cost; /* the most in a trial that traced it throughout */
+	double calls_ns;   /* what its own calls cost in `watched_ns` */
+	uint64_t watched_ns;
+	unsigned strikes;
 };
 
 /* An array of struct prospect: at most `limit` traceable functions, the largest share first. */

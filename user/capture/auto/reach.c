@@ -8,6 +8,8 @@ struct search {
 	GHashTable *seen; /* places, and the names of imports */
 	GPtrArray *places;
 	GPtrArray *imports; /* selectors for those that have no one place */
+	GHashTable *
+		known_as; /* by place, the name that it is imported by, which its row should have */
 };
 
 static void visit(struct search *search, struct place *place)
@@ -29,10 +31,15 @@ static void visit_import(struct search *search, const char *name)
 
 		if (!symbol || !(symbol->flags & SYMBOL_EXPORTED))
 			continue;
-		if (symbol->flags & SYMBOL_IFUNC)
+		if (symbol->flags & SYMBOL_IFUNC) {
 			g_ptr_array_add(search->imports, selector_in(file, name));
-		else
-			visit(search, atlas_place(search->options->atlas, file, symbol->address));
+			return;
+		}
+
+		struct place *place = atlas_place(search->options->atlas, file, symbol->address);
+
+		g_hash_table_insert(search->known_as, place, (void *)name);
+		visit(search, place);
 		return;
 	}
 	/* Its library is yet to be loaded. */
@@ -78,7 +85,8 @@ bool reach_from(const GPtrArray *roots, const struct reach_options *options, GPt
 	g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
 	g_autoptr(GPtrArray) places = g_ptr_array_new();
 	g_autoptr(GPtrArray) imports = g_ptr_array_new();
-	struct search search = { options, seen, places, imports };
+	g_autoptr(GHashTable) known_as = g_hash_table_new(NULL, NULL);
+	struct search search = { options, seen, places, imports, known_as };
 	guint next = 0;
 
 	for (guint i = 0; i < roots->len; i++)
@@ -97,9 +105,11 @@ bool reach_from(const GPtrArray *roots, const struct reach_options *options, GPt
 	name_places(options->atlas);
 	for (guint i = root_count; i < MIN(places->len, limit); i++) {
 		const struct place *place = places->pdata[i];
+		const char *import = g_hash_table_lookup(known_as, place);
 
 		if (place->selector)
-			g_ptr_array_add(selectors, g_strdup(place->selector));
+			g_ptr_array_add(selectors, import ? selector_in(place->file, import)
+							  : g_strdup(place->selector));
 	}
 	for (guint i = 0; i < imports->len; i++)
 		g_ptr_array_add(selectors, imports->pdata[i]);

@@ -1,5 +1,6 @@
 #include "capture/auto/remarks.h"
 
+#include "capture/auto/jumps.h"
 #include "model/units.h"
 #include "process/package.h"
 
@@ -68,7 +69,7 @@ static const char *name_at(const struct trail *trail, uint32_t index)
 }
 
 /* "libz.so.1+0x4a10, under deflate, inside ngx_output_chain": the last is the row that has it. */
-static char *describe_work(const struct trail *trail, GHashTable *traced)
+static char *describe_work(const struct trail *trail, GHashTable *traced, struct jumps *jumps)
 {
 	GString *text = g_string_new(name_at(trail, 0));
 	bool named = false;
@@ -77,16 +78,27 @@ static char *describe_work(const struct trail *trail, GHashTable *traced)
 		g_string_append(text, " (in the kernel)");
 	for (uint32_t i = 0; i < trail->count; i++) {
 		const struct place *place = trail->places[i];
+		const char *row = place ? g_hash_table_lookup(traced, place->name) : NULL;
 
-		if (place && g_hash_table_contains(traced, place->name)) {
+		if (row) {
 			if (i)
-				g_string_append_printf(text, ", inside %s", place->name);
+				g_string_append_printf(text, ", inside %s", row);
 			return g_string_free(text, false);
 		}
 		if (place && !place->nameless && !named) {
 			if (i)
 				g_string_append_printf(text, ", under %s", place->name);
 			named = true;
+		}
+
+		const struct place *jumper =
+			i + 1 < trail->count ? jumps_between(jumps, trail->places[i + 1], place)
+					     : NULL;
+
+		if (jumper) {
+			g_string_append_printf(text, ", probably inside %s",
+					       (char *)g_hash_table_lookup(traced, jumper->name));
+			return g_string_free(text, false);
 		}
 	}
 	return g_string_free(g_string_append(text, ", outside all that is traced"), false);
@@ -140,20 +152,22 @@ static void remark_on_nameless(const struct census *census, struct sink *sink)
 	}
 }
 
-void remark_on_samples(const struct census *census, GHashTable *traced, double cpus,
-		       struct sink *sink)
+void remark_on_samples(const struct census *census, const GPtrArray *places, GHashTable *traced,
+		       double cpus, struct sink *sink)
 {
 	g_autoptr(GHashTable) work = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	g_autoptr(GHashTable) waits = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	struct jumps *jumps = jumps_create(census, places, traced);
 
 	for (guint i = 0; i < census->trails->len; i++) {
 		const struct trail *trail = census->trails->pdata[i];
 
 		if (trail_is_busy(trail))
-			add_time(work, describe_work(trail, traced), trail->ns);
+			add_time(work, describe_work(trail, traced, jumps), trail->ns);
 		else
 			add_time(waits, describe_wait(trail), trail->ns);
 	}
+	jumps_destroy(jumps);
 	if (census->busy_samples >= LEAST_SAMPLES) {
 		g_autofree char *heading = g_strdup_printf("Where %s samples on a CPU fell:",
 							   format_count(census->busy_samples).text);

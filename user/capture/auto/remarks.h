@@ -4,7 +4,9 @@
 #include "capture/auto/census.h"
 #include "model/sink.h"
 
-/* The places must be named. `traced` is a set of their names; `cpus` is how many the run kept busy.
+/*
+ * `places` must be named. `traced` goes from each name of a traced function to that of its row.
+ * `cpus` is how many the run kept busy.
  */
-void remark_on_samples(const struct census *census, GHashTable *traced, double cpus,
-		       struct sink *sink);
+void remark_on_samples(const struct census *census, const GPtrArray *places, GHashTable *traced,
+		       double cpus, struct sink *sink);

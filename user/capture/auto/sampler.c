@@ -1,6 +1,7 @@
 #include "capture/auto/sampler.h"
 
 #include "capture/auto/ticker.h"
+#include "capture/auto/toll.h"
 #include "capture/clock.h"
 #include "kernel/thread_reader.h"
 #include "model/units.h"
@@ -22,6 +23,8 @@ struct sampler {
 	struct census census;
 	struct thread_reader *reader;
 	struct ticker *ticker;
+	struct toll *toll;
+	struct capture *charged; /* during sampler_drain_in() */
 	uint64_t period_ns;
 	uint64_t cpu_before_ns;
 	int64_t drained_us;
@@ -54,6 +57,7 @@ struct sampler *sampler_create(const struct capture_options *options, GError **e
 
 	sampler->options = options;
 	sampler->reader = reader;
+	sampler->toll = toll_create();
 	sampler->clock_offset = clock_namespace_offset();
 	sampler->atlas = atlas_create(options->debuginfod);
 	sampler->pids = g_array_new(false, false, sizeof(pid_t));
@@ -66,6 +70,7 @@ void sampler_destroy(struct sampler *sampler)
 {
 	sampler_stop(sampler);
 	thread_reader_destroy(sampler->reader);
+	toll_destroy(sampler->toll);
 	census_deinit(&sampler->census);
 	atlas_destroy(sampler->atlas);
 	g_array_unref(sampler->pids);
@@ -196,6 +201,8 @@ static void take_tick(void *data, const struct snapshot *snapshot)
 
 	count(sampler, snapshot, sampler->period_ns);
 	offer_walk(sampler, snapshot);
+	if (sampler->charged)
+		toll_charge(sampler->toll, sampler->charged, snapshot);
 }
 
 void sampler_drain(struct sampler *sampler)
@@ -207,6 +214,13 @@ void sampler_drain(struct sampler *sampler)
 	ticker_drain(sampler->ticker, take_tick, sampler);
 	sampler->census.elapsed_ns += (uint64_t)(now_us - sampler->drained_us) * NS_PER_US;
 	sampler->drained_us = now_us;
+}
+
+void sampler_drain_in(struct sampler *sampler, struct capture *capture)
+{
+	sampler->charged = capture;
+	sampler_drain(sampler);
+	sampler->charged = NULL;
 }
 
 /* False if the thread was on a CPU at any time while its stack was being read. */

@@ -25,6 +25,8 @@ uint64_t sampler_cpu_ns(const struct sampler *sampler);
 void sampler_stop(struct sampler *sampler);
 /* Counts the samples that have come. Call it every few milliseconds. */
 void sampler_drain(struct sampler *sampler);
+/* The same, during a run, whose threads are charged for them. */
+void sampler_drain_in(struct sampler *sampler, struct capture *capture);
 /* Counts some of the blocked threads, as having been so for `ns`. Calls in turn cover them all. */
 void sampler_count_blocked(struct sampler *sampler, uint64_t ns);
 

@@ -21,7 +21,7 @@
 #define DEFAULT_BUDGET 0.05
 #define SAMPLING_SHARE 0.1
 #define SCHEDULE_MARGIN 1.5
-#define MAX_TRIALS 3
+#define MAX_TRIALS 5
 #define MAX_PROSPECTS 200
 #define MAX_CALLEES 2000
 /* In a target with fewer samples than this, the code must show what it will do when it wakes. */
@@ -37,6 +37,7 @@ struct scout {
 	unsigned depth;
 	GPtrArray *selectors;
 	GHashTable *known;	 /* the set of them */
+	guint files_read;	 /* how many a launched command had mapped, at the last look */
 	bool cut_short;		 /* MAX_CALLEES was reached */
 	struct capture *capture; /* during find_running() */
 };
@@ -80,19 +81,40 @@ static void add_callees_of_scope(struct scout *scout, struct atlas *atlas, const
 								 .libraries = true });
 }
 
+static GPtrArray *mapped_files(struct sampler *sampler)
+{
+	const GArray *pids = sampler_processes(sampler);
+	GPtrArray *files = g_ptr_array_new();
+
+	for (guint i = 0; i < pids->len; i++)
+		atlas_files_of(sampler_atlas(sampler), g_array_index(pids, pid_t, i), files);
+	return files;
+}
+
+/*
+ * A launched command's files are planned one by one, each once. Calls between them are found in all
+ * that it has mapped by then. The file in hand may be a child's, so it is also read alone.
+ */
+static void add_callees_at_launch(struct scout *scout, const struct candidate *candidate)
+{
+	struct atlas *alone = atlas_create(false);
+	g_autoptr(GPtrArray) files = mapped_files(scout->sampler);
+
+	if (files->len != scout->files_read)
+		add_callees_of_scope(scout, sampler_atlas(scout->sampler), files);
+	scout->files_read = files->len;
+	g_ptr_array_set_size(files, 0);
+	g_ptr_array_add(files, atlas_borrow(alone, candidate));
+	add_callees_of_scope(scout, alone, files);
+	atlas_destroy(alone);
+}
+
 static void select_in(void *data, const struct candidate *candidate, GPtrArray *selectors)
 {
 	struct scout *scout = data;
 
-	/* A launched command's files come one by one. */
-	if (scout->scope && scout->options->launch) {
-		struct atlas *atlas = atlas_create(false);
-		g_autoptr(GPtrArray) files = g_ptr_array_new();
-
-		g_ptr_array_add(files, atlas_borrow(atlas, candidate));
-		add_callees_of_scope(scout, atlas, files);
-		atlas_destroy(atlas);
-	}
+	if (scout->scope && scout->options->launch)
+		add_callees_at_launch(scout, candidate);
 	g_ptr_array_extend(selectors, scout->selectors, NULL, NULL);
 }
 
@@ -164,16 +186,6 @@ static bool survey(struct sampler *sampler, GError **error)
 	return survey_at(sampler, FINE_PERIOD_NS, error);
 }
 
-static GPtrArray *mapped_files(struct sampler *sampler)
-{
-	const GArray *pids = sampler_processes(sampler);
-	GPtrArray *files = g_ptr_array_new();
-
-	for (guint i = 0; i < pids->len; i++)
-		atlas_files_of(sampler_atlas(sampler), g_array_index(pids, pid_t, i), files);
-	return files;
-}
-
 /* What -x leaves out must not be chosen in place of something else. */
 static bool name_and_exclude(struct scout *scout, const GPtrArray *files, GError **error)
 {
@@ -213,27 +225,15 @@ static void add_sleepers(struct scout *scout, const GArray *prospects, const GPt
 					    .limit = IDLE_CALLEES });
 }
 
-static bool any_rough(const GPtrArray *prospects)
+static bool any_doubtful(const GPtrArray *prospects)
 {
 	for (guint i = 0; i < prospects->len; i++)
-		if (((const struct prospect *)prospects->pdata[i])->rough)
+		if (((const struct prospect *)prospects->pdata[i])->doubtful)
 			return true;
 	return false;
 }
 
-static void refuse_rough(const GPtrArray *prospects)
-{
-	for (guint i = 0; i < prospects->len; i++) {
-		struct prospect *prospect = prospects->pdata[i];
-
-		prospect->refused |= prospect->rough;
-	}
-}
-
-/*
- * All are tried together first, when even a cheap one may be sampled. A choice with such a one is
- * tried alone, and made again without those that are sampled then too.
- */
+/* All are tried together first. A choice that leaves doubts is tried alone, and made again. */
 static GPtrArray *try_and_choose(struct scout *scout, const GArray *prospects, GError **error)
 {
 	struct sampler *sampler = scout->sampler;
@@ -245,11 +245,15 @@ static GPtrArray *try_and_choose(struct scout *scout, const GArray *prospects, G
 
 	for (guint i = 0; i < prospects->len; i++)
 		g_ptr_array_add(all, &g_array_index(prospects, struct prospect, i));
-	for (int trial = 1; chosen == all || any_rough(chosen); trial++) {
-		if (!trial_run(chosen, scout->options, budget, sampler, &schedule_load, error))
+	for (int trial = 1; chosen == all || any_doubtful(chosen); trial++) {
+		g_autofree struct outcome *outcomes = g_new0(struct outcome, chosen->len);
+
+		if (!trial_run(chosen, scout->options, budget, sampler, outcomes, &schedule_load,
+			       error))
 			return NULL;
-		if (trial > 1)
-			refuse_rough(trial == MAX_TRIALS ? all : chosen);
+		verdict_pass(chosen, outcomes, budget, trial > 1);
+		for (guint i = 0; trial == MAX_TRIALS && i < all->len; i++)
+			verdict_close(all->pdata[i]);
 		g_ptr_array_unref(chosen);
 		chosen = chooser_choose(sampler_census(sampler),
 					atlas_places(sampler_atlas(sampler))->len, prospects,
@@ -263,6 +267,11 @@ static bool choose(struct scout *scout, const GPtrArray *files, GError **error)
 	const struct census *census = sampler_census(scout->sampler);
 	size_t places = atlas_places(sampler_atlas(scout->sampler))->len;
 	g_autoptr(GArray) prospects = chooser_prospects(census, places, MAX_PROSPECTS);
+
+	/* The survey's rate would slow the target, and so make its functions seem cheaper. */
+	if (!sampler_start(scout->sampler, RUN_PERIOD_NS, error))
+		return false;
+
 	g_autoptr(GPtrArray) chosen = try_and_choose(scout, prospects, error);
 
 	if (!chosen)
@@ -336,9 +345,9 @@ const GPtrArray *scout_selectors(const struct scout *scout)
 	return scout->selectors;
 }
 
-void scout_step(struct scout *scout, const struct capture *capture)
+void scout_step(struct scout *scout, struct capture *capture)
 {
-	sampler_drain(scout->sampler);
+	sampler_drain_in(scout->sampler, capture);
 	/* A perf event costs at each context switch, about as much as following that does. */
 	if (scout->options->max_overhead > 0 &&
 	    capture_schedule_load(capture) > SAMPLING_SHARE * scout->options->max_overhead)
@@ -348,8 +357,12 @@ void scout_step(struct scout *scout, const struct capture *capture)
 static void add_name(void *names, const struct region *region, bool called,
 		     double share G_GNUC_UNUSED)
 {
-	if (called)
-		g_hash_table_add(names, region->name);
+	if (!called)
+		return;
+	g_hash_table_insert(names, region->name, region->name);
+	for (char **alias = region->aliases; alias && *alias; alias++)
+		if (!g_hash_table_contains(names, *alias))
+			g_hash_table_insert(names, *alias, region->name);
 }
 
 void scout_finish(struct scout *scout, const struct capture *capture)
@@ -360,7 +373,8 @@ void scout_finish(struct scout *scout, const struct capture *capture)
 	sampler_drain(scout->sampler);
 	name_places(sampler_atlas(scout->sampler));
 	capture_each_load(capture, add_name, traced);
-	remark_on_samples(sampler_census(scout->sampler), traced,
+	remark_on_samples(sampler_census(scout->sampler),
+			  atlas_places(sampler_atlas(scout->sampler)), traced,
 			  (double)sampler_cpu_ns(scout->sampler) /
 				  (double)MAX(capture_progress(capture)->time_ns, 1),
 			  sink);

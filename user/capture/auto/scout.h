@@ -19,6 +19,6 @@ void scout_destroy(struct scout *scout);
 
 /* The selectors that it has chosen, as strings. */
 const GPtrArray *scout_selectors(const struct scout *scout);
-void scout_step(struct scout *scout, const struct capture *capture);
+void scout_step(struct scout *scout, struct capture *capture);
 /* Gives the sink its notes. */
 void scout_finish(struct scout *scout, const struct capture *capture);

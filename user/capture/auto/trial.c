@@ -2,8 +2,8 @@
 
 #include <poll.h>
 
+#include "capture/auto/tally.h"
 #include "capture/guide.h"
-#include "model/discard.h"
 #include "model/units.h"
 
 /* The engine arms this many at once. */
@@ -12,18 +12,19 @@
 /* Work that comes in bursts is waited for, if it is this much of the whole. */
 #define LONGEST_NS (1200 * NS_PER_MS)
 #define AWAITED_SHARE 0.15
+#define MAX_HASTE 3.0
 #define STEP_MS 5
 
 struct trial {
 	struct prospect **prospects;
+	struct outcome *outcomes;
 	size_t count;
+	struct tally *tally;
 	double schedule_load;
+	/* How much faster the target would have run had it never waited for a CPU, as it may yet.
+	 */
+	double haste;
 };
-
-static void visit_none(void *owner G_GNUC_UNUSED, open_call_fn *visit G_GNUC_UNUSED,
-		       void *data G_GNUC_UNUSED)
-{
-}
 
 static void select_prospects(void *data, const struct candidate *candidate G_GNUC_UNUSED,
 			     GPtrArray *selectors)
@@ -39,15 +40,16 @@ static void note_load(void *data, const struct region *region, bool called, doub
 	const struct trial *trial = data;
 
 	for (size_t i = 0; i < trial->count; i++) {
-		struct prospect *prospect = trial->prospects[i];
+		const struct place *place = trial->prospects[i]->place;
+		struct outcome *outcome = &trial->outcomes[i];
 
 		/* A selector chooses every function of its name. */
-		if (g_str_equal(prospect->place->name, region->name) &&
-		    g_str_equal(binary_name(prospect->place->file->binary), region->module)) {
-			prospect->cost += share;
-			prospect->rough |= region->exact_overhead > 0;
-			prospect->seen |= called;
-			prospect->refused = false;
+		if (g_str_equal(place->name, region->name) &&
+		    g_str_equal(binary_name(place->file->binary), region->module)) {
+			outcome->probed = true;
+			outcome->load += share * trial->haste;
+			outcome->sampled |= region->exact_overhead > 0;
+			outcome->seen |= called;
 		}
 	}
 }
@@ -55,21 +57,27 @@ static void note_load(void *data, const struct region *region, bool called, doub
 /* Returns whether all that matter have run. One that is sampled but not called is in progress. */
 static bool measure(struct trial *trial, const struct capture *capture, uint32_t round)
 {
+	const struct progress *progress = capture_progress(capture);
+	double event_ns = progress->overhead * (double)progress->time_ns /
+			  (double)MAX(tally_events(trial->tally), 1);
 	bool complete = true;
 
+	trial->haste =
+		1 / MAX(1 - tally_waiting_share(trial->tally, progress->time_ns), 1 / MAX_HASTE);
 	for (size_t i = 0; i < trial->count; i++) {
-		struct prospect *prospect = trial->prospects[i];
+		const struct place *place = trial->prospects[i]->place;
+		struct count count = tally_count(trial->tally, binary_name(place->file->binary),
+						 place->name, progress->time_ns);
 
-		*prospect = (struct prospect){ .place = prospect->place,
-					       .share = prospect->share,
-					       .refused = true,
-					       .seen = prospect->seen ||
-						       prospect->place->round == round };
+		trial->outcomes[i] = (struct outcome){ .seen = place->round == round,
+						       .calls = count.calls,
+						       .watched_ns = count.watched_ns,
+						       .call_ns = 2 * event_ns * trial->haste };
 	}
 	capture_each_load(capture, note_load, trial);
-	trial->schedule_load = capture_schedule_load(capture);
+	trial->schedule_load = capture_schedule_load(capture) * trial->haste;
 	for (size_t i = 0; i < trial->count; i++)
-		complete &= trial->prospects[i]->seen || trial->prospects[i]->refused ||
+		complete &= trial->outcomes[i].seen || !trial->outcomes[i].probed ||
 			    trial->prospects[i]->share < AWAITED_SHARE;
 	return complete;
 }
@@ -111,8 +119,8 @@ static bool run_batch(struct trial *trial, const struct capture_options *options
 		.cpu_time = true,
 		.exact_sites = options->exact_sites,
 		.debuginfod = options->debuginfod,
-		.sink = sink_discard(),
-		.open_calls = { .each = visit_none },
+		.sink = tally_sink(trial->tally),
+		.open_calls = tally_open_calls(trial->tally),
 		.cancelled = options->cancelled,
 		.data = options->data,
 	};
@@ -128,15 +136,20 @@ static bool run_batch(struct trial *trial, const struct capture_options *options
 }
 
 bool trial_run(const GPtrArray *prospects, const struct capture_options *options, double budget,
-	       struct sampler *sampler, double *schedule_load, GError **error)
+	       struct sampler *sampler, struct outcome *outcomes, double *schedule_load,
+	       GError **error)
 {
-	for (guint first = 0; first < prospects->len; first += BATCH) {
-		struct trial trial = { .prospects = (struct prospect **)prospects->pdata + first,
-				       .count = MIN(BATCH, prospects->len - first) };
+	bool ran = true;
 
-		if (!run_batch(&trial, options, budget, sampler, error))
-			return false;
-		*schedule_load = trial.schedule_load;
+	for (guint first = 0; ran && first < prospects->len; first += BATCH) {
+		struct trial trial = { .prospects = (struct prospect **)prospects->pdata + first,
+				       .outcomes = outcomes + first,
+				       .count = MIN(BATCH, prospects->len - first),
+				       .tally = tally_create() };
+
+		ran = run_batch(&trial, options, budget, sampler, error);
+		*schedule_load = MAX(*schedule_load, trial.schedule_load);
+		tally_destroy(trial.tally);
 	}
-	return true;
+	return ran;
 }
