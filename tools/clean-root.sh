@@ -26,7 +26,7 @@ rm -rf "$root/spent"
 mkdir "$root/spent"
 git -C "$(dirname "$0")/.." archive HEAD | tar -x -C "$root/spent"
 
-# A root that is no mount point cannot hold the namespaces that some tests make.
+# Not chroot, under which the kernel refuses the user namespaces that some tests make.
 # shellcheck disable=SC2016
 unshare --mount bash -ec '
 	root=$1
@@ -35,6 +35,11 @@ unshare --mount bash -ec '
 	for directory in proc sys dev; do
 		mount --rbind "/$directory" "$root/$directory"
 	done
+	cd "$root"
+	pivot_root . .
+	hash -r
+	umount --lazy .
+	cd /
 	for goal; do
-		chroot "$root" make -C /spent -j"$(nproc)" WERROR=-Werror setup "$goal"
+		make -C /spent -j"$(nproc)" WERROR=-Werror setup "$goal"
 	done' - "$root" "$@"

@@ -54,6 +54,8 @@ def stalled(tracer):
 @pytest.mark.kernels
 def test_a_stalled_tracer_counts_its_losses_and_recovers():
     target = phases("hot", 20011, "rare", 97)
+    # Each processor has a ring, so a move to another would make a second gap.
+    os.sched_setaffinity(target.pid, [min(os.sched_getaffinity(0))])
     tracer = Tracer("-p", target.pid, *BOTH, *EXACT, "--exact-sites", "--buffer-size", "64K")
     with stalled(tracer):
         began = time.monotonic_ns()

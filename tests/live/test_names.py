@@ -61,8 +61,8 @@ def test_folded_code_is_one_row_with_all_names():
         "volatile int sink; __attribute__((noipa)) void one(void) { sink++; }\n"
         "__attribute__((noipa)) void two(void) { sink++; } int main() { one(); two(); two(); }"
     )
-    flags = ["-ffunction-sections", "-fuse-ld=gold", "-Wl,--icf=all"]
-    tool("ld.gold")
+    flags = ["-ffunction-sections", "-fuse-ld=lld", "-Wl,--icf=all"]
+    tool("ld.lld")
     (row,) = launch(build(Path("same.c").resolve(), *flags), "-r", "one").regions
     assert (row.name, row.aliases, row.calls) == ("one", ["two"], 3)
 

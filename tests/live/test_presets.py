@@ -6,7 +6,7 @@ import re
 from pathlib import Path
 
 import pytest
-from harness import PROGRAMS, Postgres, Target, Tracer, build, launch, require, run, spent, tool
+from harness import PROGRAMS, Postgres, Target, Tracer, build, launch, run, spent, tool
 from harness.tracer import GATE
 
 PYTHON = "/usr/bin/python3"
@@ -33,10 +33,9 @@ def test_presets_are_listed_and_explained():
     assert "did you mean llvm-passes?" in spent("presets", "llvm", status=2).stderr
 
 
-@pytest.fixture(params=[14, 19])
+@pytest.fixture(params=["opt", "opt-19"])
 def llvm(request):
-    directory = Path(f"/usr/lib/llvm-{request.param}/bin")
-    require((directory / "opt").exists(), f"needs llvm-{request.param}")
+    directory = Path(tool(request.param)).resolve().parent
     flags = ["-O1", "-Xclang", "-disable-llvm-passes", "-D_GNU_SOURCE", "-S", "-emit-llvm"]
     clang = directory / "clang"
     run([clang if clang.exists() else tool("clang"), *flags, PROGRAMS / "rules.c"])

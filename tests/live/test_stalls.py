@@ -69,9 +69,8 @@ def test_a_watched_region_is_never_sampled():
 
 
 def test_a_watched_row_of_a_preset_is_never_sampled_either():
-    script = "import time\ndef work(i): i == 99999 and time.sleep(0.3)\n[*map(work, range(100000))]"
-    options = "record", "--preset", "python", "--slower-than", "work=250ms", "-o", "slow.rec"
-    command = "--", "/usr/bin/python3", "-c", script
+    options = "record", "--preset", "markers", "--slower-than", "work=250ms", "-o", "slow.rec"
+    command = "--", build("marks_stall.c")
     assert re.search(r"slow: .* work", spent(*options, *command).stderr)
     refused = spent(*options, "--max-overhead", "1%", *command, status=2)
     assert "it needs --max-overhead" in refused.stderr
