@@ -84,6 +84,8 @@ const struct symbol *binary_symbols(struct binary *binary, size_t *count);
 size_t binary_symbols_up_to(struct binary *binary, uint64_t address);
 /* Quick for an exported name, and does not open the debug file. NULL if it is not defined. */
 const struct symbol *binary_find(struct binary *binary, const char *name);
+/* Whether other files can call the function at `address`. Does not open the debug file. */
+bool binary_exports(struct binary *binary, uint64_t address);
 /* The address of a variable. Slow: it keeps no index. */
 bool binary_find_variable(struct binary *binary, const char *name, uint64_t *address);
 /* Sorted by slot. */

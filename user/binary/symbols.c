@@ -110,6 +110,19 @@ const struct symbol *binary_find(struct binary *binary, const char *name)
 	return fallback;
 }
 
+bool binary_exports(struct binary *binary, uint64_t address)
+{
+	const GArray *symbols = own_symbols(binary);
+
+	for (size_t i = 0; i < symbols->len; i++) {
+		const struct symbol *symbol = &g_array_index(symbols, struct symbol, i);
+
+		if (symbol->address == address && symbol->flags & SYMBOL_EXPORTED)
+			return true;
+	}
+	return false;
+}
+
 static int compare_symbols(const void *left, const void *right)
 {
 	const struct symbol *a = left, *b = right;

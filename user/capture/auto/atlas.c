@@ -184,6 +184,7 @@ struct place *atlas_place(struct atlas *atlas, struct atlas_file *file, uint64_t
 		*place = (struct place){ .file = file,
 					 .address = address,
 					 .id = atlas->places->len };
+		place->libc_internal = file->libc && !binary_exports(file->binary, address);
 		g_hash_table_insert(file->places, GSIZE_TO_POINTER(address), place);
 		g_ptr_array_add(atlas->places, place);
 	}

@@ -24,6 +24,7 @@ struct place {
 	uint64_t address;
 	uint32_t id;	/* small and dense */
 	uint32_t round; /* of the census, when it was last on a sampled stack */
+	bool libc_internal;
 
 	/* Set by name_places(). */
 	char *name;	/* as in the tables */

@@ -37,6 +37,22 @@ void census_deinit(struct census *census)
 	g_ptr_array_unref(census->trails);
 }
 
+/* A system call counts as the C library's public function, not the helper that all of them share.
+ */
+static size_t first_frame(const struct walk *walk, enum activity activity)
+{
+	size_t first = 0;
+
+	for (; activity != ACTIVITY_USER && first + 1 < walk->count; first++) {
+		const struct place *place = walk->frames[first].place;
+		const struct place *caller = walk->frames[first + 1].place;
+
+		if (!place || !place->libc_internal || !caller || caller->file != place->file)
+			break;
+	}
+	return first;
+}
+
 static struct trail *trail_of(struct census *census, const struct walk *walk,
 			      enum activity activity)
 {
@@ -45,8 +61,8 @@ static struct trail *trail_of(struct census *census, const struct walk *walk,
 	struct trail *trail = g_alloca(sizeof(*trail) + WALK_LIMIT * sizeof(void *));
 
 	*trail = (struct trail){ .activity = activity };
-	for (size_t i = 0; i < walk->count; i++)
-		if (!i || walk->frames[i].place != walk->frames[i - 1].place)
+	for (size_t i = first_frame(walk, activity); i < walk->count; i++)
+		if (!trail->count || walk->frames[i].place != walk->frames[i - 1].place)
 			trail->places[trail->count++] = walk->frames[i].place;
 
 	struct trail *found = g_hash_table_lookup(census->index, trail);
