@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 #define HISTOGRAM_BITS 5
@@ -27,11 +28,16 @@ uint64_t histogram_high(uint32_t bucket);
 
 void histogram_extend(struct histogram *histogram, uint32_t bucket);
 
+static inline bool histogram_covers(const struct histogram *histogram, uint64_t ns)
+{
+	return histogram_bucket(ns) - histogram->first < histogram->length;
+}
+
 static inline void histogram_add(struct histogram *histogram, uint64_t ns, uint64_t count)
 {
 	uint32_t bucket = histogram_bucket(ns);
 
-	if (__builtin_expect(bucket - histogram->first >= histogram->length, 0))
+	if (__builtin_expect(!histogram_covers(histogram, ns), 0))
 		histogram_extend(histogram, bucket);
 	histogram->counts[bucket - histogram->first] += count;
 }

@@ -15,8 +15,10 @@ static void grow(struct id_map *map)
 	*map = larger;
 }
 
-uint32_t *id_map_insert(struct id_map *map, uint64_t key)
+uint32_t *id_map_find_or_add(struct id_map *map, uint64_t key)
 {
+	if (map->capacity && id_map_probe(map, key)->tag)
+		return &id_map_probe(map, key)->value;
 	if (map->count >= map->capacity / 2)
 		grow(map);
 	struct id_entry *entry = id_map_probe(map, key);

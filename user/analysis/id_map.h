@@ -1,6 +1,7 @@
 /* A flat hash table from numbers to ids, for the per-event path. All zero is empty. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -14,15 +15,30 @@ struct id_map {
 	uint32_t capacity, count;
 };
 
+/* Where `key` is tried first. Small keys keep their order, so dense ones never collide. */
+static inline struct id_entry *id_map_home(const struct id_map *map, uint64_t key)
+{
+	return &map->entries[((uint32_t)key + (uint32_t)(key >> 32) * 0x9e3779b1) &
+			     (map->capacity - 1)];
+}
+
+static inline bool id_map_is_home(const struct id_map *map, uint64_t key)
+{
+	return map->capacity && id_map_home(map, key)->tag == key + 1;
+}
+
 /* The entry of `key`, or the free one where it would go. The map must have a capacity. */
 static inline struct id_entry *id_map_probe(const struct id_map *map, uint64_t key)
 {
-	uint64_t hash = (key * UINT64_C(0x9e3779b97f4a7c15)) >> 32;
+	struct id_entry *entry = id_map_home(map, key);
 
-	for (uint32_t i = (hash * map->capacity) >> 32;; i = (i + 1) & (map->capacity - 1)) {
-		if (map->entries[i].tag == key + 1 || !map->entries[i].tag)
-			return &map->entries[i];
+	/* Steps of a length that depends on the key lead out of a dense run at once. */
+	while (__builtin_expect(entry->tag != key + 1, 0) && entry->tag) {
+		uint64_t step = (key * UINT64_C(0x9e3779b97f4a7c15)) >> 40 | 1;
+
+		entry = &map->entries[(entry - map->entries + step) & (map->capacity - 1)];
 	}
+	return entry;
 }
 
 /* The value of `key`, or 0. */
@@ -31,14 +47,13 @@ static inline uint32_t id_map_get(const struct id_map *map, uint64_t key)
 	return map->capacity ? id_map_probe(map, key)->value : 0;
 }
 
-uint32_t *id_map_insert(struct id_map *map, uint64_t key);
+uint32_t *id_map_find_or_add(struct id_map *map, uint64_t key);
 
 /* Where the value of `key` is, until the next insertion. A new key's value is 0. */
 static inline uint32_t *id_map_slot(struct id_map *map, uint64_t key)
 {
-	struct id_entry *entry = map->capacity ? id_map_probe(map, key) : NULL;
-
-	return __builtin_expect(entry && entry->tag, 1) ? &entry->value : id_map_insert(map, key);
+	return __builtin_expect(id_map_is_home(map, key), 1) ? &id_map_home(map, key)->value
+							     : id_map_find_or_add(map, key);
 }
 
 void id_map_deinit(struct id_map *map);

@@ -28,7 +28,7 @@ static void count_irregular(const struct stack *stack, struct tally *tally, enum
 		tally->open += counted;
 		tally->open_net_ns += times_net(own);
 	} else if (counted) {
-		tally->unwound++;
+		tally->unwound += ending == ENDED_UNWOUND;
 		tally_add_duration(tally, frame->begin_ns, stack->now_ns);
 	}
 }

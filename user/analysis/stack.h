@@ -79,6 +79,12 @@ static inline struct frame *stack_top(const struct stack *stack)
 
 void stack_grow(struct stack *stack);
 
+/* Whether a push needs no memory, and so makes no call. */
+static inline bool stack_is_ready(const struct stack *stack, uint32_t region)
+{
+	return stack->depth != stack->capacity && id_map_is_home(&stack->innermost, region);
+}
+
 /* Starts timing without counting a call. The frame is valid until the next push. */
 static inline struct frame *stack_attach(struct stack *stack, uint32_t tally, uint32_t region,
 					 uint32_t flags)
@@ -109,8 +115,10 @@ static inline struct frame *stack_attach(struct stack *stack, uint32_t tally, ui
 static inline struct frame *stack_push(struct stack *stack, struct tally *tallies, uint32_t tally,
 				       uint32_t region, uint32_t flags)
 {
+	struct frame *frame = stack_attach(stack, tally, region, flags);
+
 	tallies[tally].calls += !(flags & FRAME_UNCOUNTED);
-	return stack_attach(stack, tally, region, flags);
+	return frame;
 }
 
 static inline __attribute__((always_inline)) struct own_time
@@ -145,17 +153,26 @@ stack_detach_as(struct stack *stack, struct tally *tallies, bool measured, bool 
 struct own_time stack_detach(struct stack *stack, struct tally *tallies, bool measured);
 struct own_time stack_pop_irregular(struct stack *stack, struct tally *tallies, enum ending ending);
 
+/* For a top call that returned, on a stack that is not `split`, and has no flag of this file. */
+static inline __attribute__((always_inline)) struct own_time stack_pop_plain(struct stack *stack,
+									     struct tally *tallies)
+{
+	const struct frame *frame = &stack->frames[stack->depth - 1];
+
+	tally_add_duration(&tallies[frame->tally], frame->begin_ns, stack->now_ns);
+	return stack_detach_as(stack, tallies, true, false);
+}
+
 /* Ends the top call, which must exist, and returns its exclusive time. */
 static inline __attribute__((always_inline)) struct own_time
 stack_pop(struct stack *stack, struct tally *tallies, enum ending ending)
 {
 	const struct frame *frame = &stack->frames[stack->depth - 1];
 
-	if (ending != ENDED_RETURNED || frame->flags & (FRAME_UNCOUNTED | FRAME_ALREADY))
+	if (ending != ENDED_RETURNED || frame->flags & (FRAME_UNCOUNTED | FRAME_ALREADY) ||
+	    stack->split)
 		return stack_pop_irregular(stack, tallies, ending);
-	tally_add_duration(&tallies[frame->tally], frame->begin_ns, stack->now_ns);
-	return stack->split ? stack_detach(stack, tallies, true)
-			    : stack_detach_as(stack, tallies, true, false);
+	return stack_pop_plain(stack, tallies);
 }
 
 /* Open calls forget the time that they have had so far: for when the tallies are emptied. */

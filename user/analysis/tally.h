@@ -96,6 +96,7 @@ static inline void tally_add_duration(struct tally *tally, uint64_t begin_ns, ui
 {
 	uint64_t ns = end_ns - begin_ns;
 
+	histogram_add(&tally->histogram, ns, 1);
 	if (ns < tally->min_ns || !tally->ended)
 		tally->min_ns = ns;
 	if (ns > tally->max_ns || !tally->ended) {
@@ -107,7 +108,6 @@ static inline void tally_add_duration(struct tally *tally, uint64_t begin_ns, ui
 	tally->squares += (unsigned __int128)ns * ns;
 	tally->last_ns = ns;
 	tally->last_at_ns = end_ns;
-	histogram_add(&tally->histogram, ns, 1);
 }
 
 void tally_add_value(struct tally *tally, int64_t value);

@@ -134,34 +134,71 @@ refuse_stop(const struct spent_table *table, const char *name, struct spent_erro
 			       name, spent_table_name(table, top->region), top->region);
 }
 
-bool spent_table_start(struct spent_table *table, uint32_t region, uint64_t now_ns,
-		       struct spent_error **error)
+static inline __attribute__((always_inline)) bool start(struct spent_table *table, uint32_t region,
+							uint64_t now_ns)
 {
-	if (G_UNLIKELY(region >= table->count))
-		return refuse_unknown(region, error);
-	if (G_UNLIKELY(table->stack.depth == MAX_DEPTH))
-		return boundary_refuse(error, SPENT_ERROR_LIMIT,
-				       "%d calls are running already; a stop may be missing",
-				       MAX_DEPTH);
-	if (G_UNLIKELY(!table->begun))
-		begin(table, now_ns);
 	stack_set_time(&table->stack, now_ns);
 	stack_push(&table->stack, table->tallies, region, region, 0);
 	return true;
 }
 
+static inline __attribute__((always_inline)) bool stop(struct spent_table *table)
+{
+	stack_pop_plain(&table->stack, table->tallies);
+	return true;
+}
+
+/* With all that may call out in these two, the usual start and stop save no registers. */
+__attribute__((noinline)) static bool stop_slowly(struct spent_table *table)
+{
+	return stop(table);
+}
+
+__attribute__((noinline)) static bool start_slowly(struct spent_table *table, uint32_t region,
+						   uint64_t now_ns, struct spent_error **error)
+{
+	if (region >= table->count)
+		return refuse_unknown(region, error);
+	if (table->stack.depth == MAX_DEPTH)
+		return boundary_refuse(error, SPENT_ERROR_LIMIT,
+				       "%d calls are running already; a stop may be missing",
+				       MAX_DEPTH);
+	if (!table->begun)
+		begin(table, now_ns);
+	return start(table, region, now_ns);
+}
+
+bool spent_table_start(struct spent_table *table, uint32_t region, uint64_t now_ns,
+		       struct spent_error **error)
+{
+	/* A stack is ready only for a region that has been started before. */
+	if (G_UNLIKELY(!stack_is_ready(&table->stack, region) || table->stack.depth == MAX_DEPTH))
+		return start_slowly(table, region, now_ns, error);
+	return start(table, region, now_ns);
+}
+
+__attribute__((cold, noinline)) static bool
+refuse_stop_of(const struct spent_table *table, uint32_t region, struct spent_error **error)
+{
+	return region < table->count ? refuse_stop(table, spent_table_name(table, region), error)
+				     : refuse_unknown(region, error);
+}
+
 bool spent_table_stop(struct spent_table *table, uint32_t region, uint64_t now_ns,
 		      struct spent_error **error)
 {
-	const struct frame *top = stack_top(&table->stack);
+	struct stack *stack = &table->stack;
 
-	if (G_UNLIKELY(!top || top->region != region))
-		return region < table->count
-			       ? refuse_stop(table, spent_table_name(table, region), error)
-			       : refuse_unknown(region, error);
-	stack_set_time(&table->stack, now_ns);
-	stack_pop(&table->stack, table->tallies, ENDED_RETURNED);
-	return true;
+	if (G_UNLIKELY(!stack->depth || stack->frames[stack->depth - 1].region != region))
+		return refuse_stop_of(table, region, error);
+	stack_set_time(stack, now_ns);
+
+	const struct frame *top = &stack->frames[stack->depth - 1];
+
+	if (G_UNLIKELY(!histogram_covers(&table->tallies[top->tally].histogram,
+					 stack->now_ns - top->begin_ns)))
+		return stop_slowly(table);
+	return stop(table);
 }
 
 bool spent_table_stop_named(struct spent_table *table, const char *name, uint64_t now_ns,
