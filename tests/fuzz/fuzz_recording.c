@@ -51,7 +51,7 @@ static void add_events(struct encoder *encoder, struct cursor input)
 
 	for (const uint8_t *at = input.at; input.end - at >= 5; at += 5) {
 		struct event event = {
-			.kind = at[0] % 16 == 15 ? EVENT_DEFINE_THREAD : at[0] % 16,
+			.kind = at[0] % 18 == EVENT_KINDS ? EVENT_DEFINE_THREAD : at[0] % 18,
 			.thread = (at[0] >> 4) % (IDS + 1) - 1,
 			.flags = at[1],
 			.region = at[2] % (IDS + 1) - 1,

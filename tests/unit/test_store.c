@@ -9,6 +9,7 @@
 #include <glib/gstdio.h>
 #include <unistd.h>
 
+#include "model/units.h"
 #include "script.h"
 #include "store/reader.h"
 #include "store/writer.h"
@@ -116,27 +117,131 @@ static char *tables_of(struct builder *builder)
 	return summary_of(profile);
 }
 
+/* Checks that the tables of 500 events from `first` are the same live and from a recording. */
+static size_t events_read_for_window(const GArray *all, size_t batch, size_t first)
+{
+	const struct event *events = (const struct event *)all->data;
+	struct builder_options window = { .from_ns = events[first].time_ns,
+					  .to_ns = events[first + 500].time_ns };
+	struct replay_options options = { .from_ns = window.from_ns, .to_ns = window.to_ns };
+	g_autoptr(Builder) live = builder_create(&window), later = builder_create(&window);
+	g_autoptr(GArray) got = seen = g_array_new(FALSE, FALSE, sizeof(struct event));
+
+	record(all, batch);
+	script_play(builder_sink(live), all, batch);
+	assert_true(replay(watch(later), &options, NULL));
+	g_autofree char *expected = tables_of(live), *actual = tables_of(later);
+
+	assert_string_equal(actual, expected);
+	return got->len;
+}
+
 static void a_window_reads_little_and_equals_the_live_tables(void **state G_GNUC_UNUSED)
 {
-	for (uint32_t seed = 0; seed < 12; seed++) {
+	for (uint32_t seed = 0; seed < 24; seed++) {
 		struct random_run run = random_run_create(seed, 40000, seed % RANDOM_STYLES);
-		const struct event *events = (const struct event *)run.events->data;
-		struct builder_options window = { .from_ns = events[9000 + 999 * seed].time_ns,
-						  .to_ns = events[9500 + 999 * seed].time_ns };
-		struct replay_options options = { .from_ns = window.from_ns,
-						  .to_ns = window.to_ns };
-		g_autoptr(Builder) live = builder_create(&window), later = builder_create(&window);
-		g_autoptr(GArray) got = seen = g_array_new(FALSE, FALSE, sizeof(struct event));
 
-		record(run.events, 2000);
-		script_play(builder_sink(live), run.events, 2000);
-		assert_true(replay(watch(later), &options, NULL));
-		g_autofree char *expected = tables_of(live), *actual = tables_of(later);
-
-		assert_string_equal(actual, expected);
-		if (seed % RANDOM_STYLES == RANDOM_PLAIN)
-			assert_in_range(got->len, 500, run.events->len / 4);
+		assert_in_range(events_read_for_window(run.events, 2000, 9000 + 999 * seed), 500,
+				run.events->len / 4);
 		random_run_deinit(&run);
+	}
+}
+
+enum {
+	TURNS = 60000,
+	TURN_NS = 10000,
+	FIBERS = 300
+};
+
+/* In each turn a thread resumes a stack, whose call ends, and leaves it inside a new one. */
+static GArray *take_turns(enum random_style style, uint32_t seed)
+{
+	GArray *events = g_array_new(FALSE, FALSE, sizeof(struct event));
+	g_autoptr(GRand) random = g_rand_new_with_seed(seed);
+
+	for (uint64_t turn = 0; turn < TURNS; turn++) {
+		uint64_t fiber = g_rand_int_range(random, 1, FIBERS), top = fiber << 20;
+		uint32_t thread = g_rand_int_range(random, 0, SCRIPT_THREADS);
+		uint64_t home = (uint64_t)(FIBERS + thread) << 20, depth = 512 * (1 + fiber % 3);
+		bool named = style == RANDOM_GOROUTINES, fresh = !g_rand_int_range(random, 0, 50);
+		struct event steps[] = {
+			named ? (struct event){ .kind = EVENT_STACK, .value = fiber }
+			      : (struct event){ .kind = EVENT_SWITCH,
+						.value = home,
+						.frame = fresh ? top : top - depth - 8 },
+			{ .kind = EVENT_RETURN, .frame = top - 256 },
+			{ .kind = EVENT_ENTER, .region = turn % 5, .frame = top - 256 },
+			{ .kind = turn == 9000 * (1 + seed) ? EVENT_LOST : EVENT_CPU,
+			  .flags = turn % 3 },
+			named ? (struct event){ .kind = EVENT_CPU, .flags = turn % 2 }
+			      : (struct event){ .kind = EVENT_SWITCH,
+						.value = top - depth,
+						.frame = home + 8 },
+		};
+
+		for (size_t i = 0; i < G_N_ELEMENTS(steps); i++) {
+			steps[i].time_ns = (turn * G_N_ELEMENTS(steps) + i) * TURN_NS;
+			steps[i].thread = thread;
+		}
+		g_array_append_vals(events, steps, G_N_ELEMENTS(steps));
+	}
+	return events;
+}
+
+static void a_window_reads_little_of_many_goroutines_or_fibers(void **state G_GNUC_UNUSED)
+{
+	for (uint32_t seed = 0; seed < 6; seed++) {
+		g_autoptr(GArray) events = take_turns(RANDOM_FIBERS + seed % 2, seed);
+
+		assert_in_range(events_read_for_window(events, 1000, 149000 + 333 * seed), 500,
+				events->len / 2);
+	}
+}
+
+/* Few frames, stacks and keys, so that the events meet in every way. */
+static struct event wild_event(GRand *random, bool switches)
+{
+	static const uint8_t kinds[] = { EVENT_ENTER,	 EVENT_ENTER,  EVENT_ENTER,
+					 EVENT_RETURN,	 EVENT_RESUME, EVENT_COUNT,
+					 EVENT_UNWIND,	 EVENT_STACK,  EVENT_SPAN_BEGIN,
+					 EVENT_SPAN_END, EVENT_SWITCH };
+	struct event event = {
+		.kind = kinds[g_rand_int_range(random, 0, G_N_ELEMENTS(kinds) - !switches)],
+		.region = g_rand_int_range(random, 0, 3),
+		.frame = 400 * g_rand_int_range(random, 1, 12),
+		.value = g_rand_int_range(random, 0, 3),
+	};
+
+	if (event.kind == EVENT_SWITCH)
+		event.value = 400 * g_rand_int_range(random, 1, 12);
+	if (event.kind == EVENT_ENTER)
+		event.flags = g_rand_int_range(random, 0, 64) & ~(SPAN_KEYED | ENTER_ALREADY);
+	if (event.kind == EVENT_SPAN_BEGIN || event.kind == EVENT_SPAN_END) {
+		event.region = SCRIPT_SPAN + event.region % 2;
+		event.flags = g_rand_boolean(random) ? SPAN_KEYED : 0;
+	}
+	if (!g_rand_int_range(random, 0, 400))
+		event.kind = g_rand_int_range(random, 0, 4) ? EVENT_LOST : EVENT_THREAD_END;
+	return event;
+}
+
+static void a_window_equals_the_live_tables_whatever_the_events(void **state G_GNUC_UNUSED)
+{
+	for (uint32_t seed = 0; seed < 200; seed++) {
+		g_autoptr(GArray) events = g_array_new(FALSE, FALSE, sizeof(struct event));
+		g_autoptr(GRand) random = g_rand_new_with_seed(seed);
+
+		/* Counters, which no outline has, make the outlines worth keeping. */
+		for (uint64_t i = 0; i < 4000; i++) {
+			struct event event = i % 16 ? (struct event){ .kind = EVENT_COUNTER,
+								      .region = SCRIPT_COUNTER }
+						    : wild_event(random, seed % 4);
+
+			event.time_ns = i * NS_PER_MS;
+			event.thread = g_rand_int_range(random, 0, SCRIPT_THREADS);
+			g_array_append_val(events, event);
+		}
+		events_read_for_window(events, 500, 500 * (1 + seed % 5) + 1);
 	}
 }
 
@@ -250,6 +355,10 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test_setup_teardown(any_events_come_back_unchanged, start, stop),
 		cmocka_unit_test_setup_teardown(a_window_reads_little_and_equals_the_live_tables,
+						start, stop),
+		cmocka_unit_test_setup_teardown(a_window_reads_little_of_many_goroutines_or_fibers,
+						start, stop),
+		cmocka_unit_test_setup_teardown(a_window_equals_the_live_tables_whatever_the_events,
 						start, stop),
 		cmocka_unit_test_setup_teardown(a_file_cut_anywhere_reports_what_it_holds, start,
 						stop),

@@ -45,6 +45,10 @@ static void apply_rare(struct builder *builder, struct task *task, const struct 
 	case EVENT_SWITCH:
 		tracks_switch(builder, task, event);
 		break;
+	case EVENT_LEND:
+	case EVENT_RESTORE:
+		tracks_move(builder, task, event);
+		break;
 	case EVENT_LOST:
 		tracks_lose(builder, task, event->time_ns);
 		break;
@@ -85,6 +89,7 @@ static inline void apply(struct builder *builder, struct task *task, const struc
 			task->state = MIN(event->flags, CPU_BLOCKED);
 			return;
 		}
+		advance(builder, &track->stack, event->time_ns, track_state(track));
 		track->runner = task;
 	}
 	advance(builder, &track->stack, event->time_ns, task->state);
@@ -109,8 +114,10 @@ static void on_events(struct sink *sink, const struct event *events, size_t coun
 
 	for (const struct event *event = events; count > 0; event++, count--) {
 		latest_ns = MAX(latest_ns, event->time_ns);
-		if (event->thread < tasks->len && tasks->pdata[event->thread])
-			apply(builder, tasks->pdata[event->thread], event);
+		struct task *task = event->thread < tasks->len ? tasks->pdata[event->thread] : NULL;
+
+		if (task)
+			apply(builder, task, event);
 		else if (event->thread == NO_THREAD)
 			apply_threadless(builder, event);
 	}

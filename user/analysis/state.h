@@ -103,6 +103,14 @@ struct task {
 	uint64_t folded;
 };
 
+/* Of a track that is no thread's own. */
+static inline enum cpu_state track_state(const struct track *track)
+{
+	if (track->runner)
+		return track->runner->state;
+	return track->kind == TRACK_KEYED ? CPU_RUNNING : CPU_BLOCKED;
+}
+
 struct builder {
 	struct sink sink;
 	struct builder_options options; /* with `to_ns` never 0 */
@@ -219,6 +227,7 @@ void tracks_join(struct builder *builder, struct task *task);
 void tracks_leave(struct builder *builder, struct task *task, uint64_t time_ns);
 void tracks_switch(struct builder *builder, struct task *task, const struct event *event);
 void tracks_name(struct builder *builder, struct task *task, uint64_t name, uint64_t time_ns);
+void tracks_move(struct builder *builder, struct task *task, const struct event *event);
 void tracks_lose(struct builder *builder, struct task *task, uint64_t time_ns);
 void tracks_keyed_begin(struct builder *builder, struct task *task, const struct event *event);
 void tracks_keyed_end(struct builder *builder, struct task *task, const struct event *event);

@@ -116,14 +116,6 @@ void tracks_leave(struct builder *builder, struct task *task, uint64_t time_ns)
 	drop_space_if_unused(builder, space);
 }
 
-/* Of a track that is no thread's own. */
-static enum cpu_state state_of(const struct track *track)
-{
-	if (track->runner)
-		return track->runner->state;
-	return track->kind == TRACK_KEYED ? CPU_RUNNING : CPU_BLOCKED;
-}
-
 void tracks_name(struct builder *builder, struct task *task, uint64_t name, uint64_t time_ns)
 {
 	struct track *old = task->track, *track = task->own;
@@ -149,7 +141,7 @@ void tracks_name(struct builder *builder, struct task *task, uint64_t name, uint
 		} else if (!track->users) {
 			g_queue_unlink(&builder->idle, &track->link);
 		}
-		advance(builder, &track->stack, time_ns, state_of(track));
+		advance(builder, &track->stack, time_ns, track_state(track));
 		track->users++;
 	}
 	task->track = track;
@@ -179,12 +171,9 @@ static struct track *parked_near(const struct space *space, uint64_t position)
 	struct track *below, *above;
 
 	neighbours(space, position, &below, &above);
-	uint64_t down = below ? position - below->key : UINT64_MAX;
-	uint64_t up = above ? above->key - position : UINT64_MAX;
+	int side = switch_side(position, below ? &below->key : NULL, above ? &above->key : NULL);
 
-	if (MIN(down, up) > SWITCH_SLACK)
-		return NULL;
-	return down <= up ? below : above;
+	return side < 0 ? below : side > 0 ? above : NULL;
 }
 
 /* Whether `position` lies between where a stack was left and its outermost call. */
@@ -212,6 +201,7 @@ void tracks_switch(struct builder *builder, struct task *task, const struct even
 	struct track *old = task->own, *track, *above;
 
 	tracks_name(builder, task, 0, event->time_ns);
+	advance(builder, &old->stack, event->time_ns, task->state);
 	while ((track = parked_near(task->space, event->value)))
 		discard(builder, track, ENDED_UNMEASURED);
 	track = parked_near(task->space, event->frame);
@@ -247,7 +237,8 @@ void tracks_lose(struct builder *builder, struct task *task, uint64_t time_ns)
 	for (size_t i = 0; i < tracks->len; i++) {
 		struct track *track = tracks->pdata[i];
 
-		advance(builder, &track->stack, time_ns, CPU_RUNNING);
+		advance(builder, &track->stack, time_ns,
+			track == task->own ? task->state : track_state(track));
 		if (track == task->own || track->users)
 			pair_close(builder, &builder->ledger, track, ENDED_UNMEASURED);
 		else
@@ -255,18 +246,59 @@ void tracks_lose(struct builder *builder, struct task *task, uint64_t time_ns)
 	}
 }
 
-static struct track *keyed_track(struct builder *builder, struct task *task,
-				 const struct event *event)
+/* A new one is idle. */
+static struct track *find_or_add(struct builder *builder, struct space *space, enum track_kind kind,
+				 uint32_t family, uint64_t key)
 {
-	uint32_t family = region_state(builder, event->region)->family;
-	struct track *track = find(task->space, TRACK_KEYED, family, event->value);
+	struct track *track = find(space, kind, family, key);
 
 	if (!track) {
-		track = track_create(builder, task->space);
-		enrol(track, TRACK_KEYED, family, event->value);
+		track = track_create(builder, space);
+		enrol(track, kind, family, key);
 		g_queue_push_tail_link(&builder->idle, &track->link);
 	}
 	return track;
+}
+
+static void swap_calls(struct track *a, struct track *b)
+{
+	const struct track old = *a;
+
+	a->stack = b->stack;
+	a->id = b->id;
+	b->stack = old.stack;
+	b->id = old.id;
+}
+
+void tracks_move(struct builder *builder, struct task *task, const struct event *event)
+{
+	struct track *named = find_or_add(builder, task->space, TRACK_NAMED, 0, event->value);
+	struct track *other =
+		event->flags == STACK_PARKED
+			? find_or_add(builder, task->space, TRACK_PARKED, 0, event->frame)
+			: task->own;
+
+	if (event->kind == EVENT_LEND) {
+		swap_calls(named, other);
+		if (other != task->own)
+			discard(builder, other, ENDED_UNMEASURED);
+	} else {
+		advance(builder, &named->stack, event->time_ns, track_state(named));
+		if (event->flags != STACK_GONE)
+			swap_calls(named, other);
+		if (named->users)
+			pair_close(builder, &builder->ledger, named, ENDED_UNMEASURED);
+		else
+			discard(builder, named, ENDED_UNMEASURED);
+	}
+	trim_idle(builder);
+}
+
+static struct track *keyed_track(struct builder *builder, struct task *task,
+				 const struct event *event)
+{
+	return find_or_add(builder, task->space, TRACK_KEYED,
+			   region_state(builder, event->region)->family, event->value);
 }
 
 /* Threads are not quite in order, so an end may come before its begin. An empty track keeps it. */
@@ -322,7 +354,7 @@ void tracks_each(struct builder *builder, track_fn *visit, void *data)
 			struct track *track = g_tree_node_key(node);
 
 			if (track->stack.depth)
-				visit(builder, track, state_of(track),
+				visit(builder, track, track_state(track),
 				      space->threads ? UINT64_MAX : space->ended_ns, data);
 		}
 	}

@@ -84,7 +84,19 @@ enum event_kind {
 	EVENT_VALUE,
 	/* The thread's scheduler state becomes `flags`, an enum cpu_state. */
 	EVENT_CPU,
+	/*
+	 * Only in a recording's outlines. The calls of the stack at the place `flags` move to the
+	 * stack named `value` (LEND), or back (RESTORE).
+	 */
+	EVENT_LEND,
+	EVENT_RESTORE,
 	EVENT_KINDS,
+};
+
+enum stack_place {
+	STACK_OWN,    /* the thread's */
+	STACK_PARKED, /* at exactly `frame` */
+	STACK_GONE,   /* calls that move here are unmeasured */
 };
 
 enum event_flag {
@@ -126,6 +138,18 @@ struct event {
 	uint8_t kind;
 	uint8_t flags;
 };
+
+/*
+ * Which parked stack a switch to `position` resumes: -1 the nearest below, 1 the nearest above, 0
+ * neither. `below` and `above` are where those were left, or NULL.
+ */
+static inline int switch_side(uint64_t position, const uint64_t *below, const uint64_t *above)
+{
+	uint64_t down = below ? position - *below : UINT64_MAX;
+	uint64_t up = above ? *above - position : UINT64_MAX;
+
+	return down > SWITCH_SLACK && up > SWITCH_SLACK ? 0 : down <= up ? -1 : 1;
+}
 
 /* How many of the events are a region's own, as users count them: the rest only keep the books. */
 static inline size_t count_region_events(const struct event *events, size_t count)

@@ -1,200 +1,308 @@
+/*
+ * Calls cancel on the stack that they are on, so this follows which stack each thread runs, as the
+ * builder will. The changes of stack are then dropped, and each event that is kept gets an
+ * EVENT_STACK before it if it needs one.
+ */
 #include "store/outline.h"
 
-#include <stdlib.h>
-#include <string.h>
-
 #include "store/format.h"
+#include "store/stacks.h"
 
-#define MAX_KEPT 16384
+/* An outline is worth its room if it is this many times shorter than the events. */
+#define LEAST_SAVING 6
 
-struct kept {
-	struct event event;
-	uint64_t floor; /* of its trail, before it */
-	uint32_t sequence;
-};
-
-/* The events of one thread that still matter. */
-struct trail {
-	struct kept *kept;
-	uint32_t count, capacity;
-	uint64_t floor;	 /* no open call has a frame below this */
-	bool shared;	 /* it runs a stack that other threads may change */
-	bool has_spans;	 /* which an unwinding may end, wherever they are */
-	bool waiting;	 /* it is runnable or blocked */
-	struct kept cpu; /* the last change of state, if its kind says so */
-};
-
-static struct trail *trail_of(struct outline *outline, uint32_t index)
+static guint hash_goroutine(const void *key)
 {
-	if (G_UNLIKELY(index >= outline->trail_count)) {
-		size_t count = MAX((size_t)index + 1, (size_t)outline->trail_count * 2);
+	return (guint)(((const struct stack *)key)->name * UINT64_C(0x9e3779b97f4a7c15) >> 32);
+}
 
-		outline->trails = g_renew(struct trail, outline->trails, count);
-		memset(outline->trails + outline->trail_count, 0,
-		       (count - outline->trail_count) * sizeof(struct trail));
-		outline->trail_count = (uint32_t)count;
+static gboolean is_same_goroutine(const void *left, const void *right)
+{
+	const struct stack *a = left, *b = right;
+
+	return a->name == b->name && a->pid == b->pid;
+}
+
+static struct stack *find_goroutine(struct outline *outline, int32_t pid, uint64_t name)
+{
+	struct stack *stack = g_hash_table_lookup(outline->goroutines,
+						  &(struct stack){ .pid = pid, .name = name });
+
+	if (stack)
+		return stack;
+	stack = stack_create();
+	stack->goroutine = true;
+	stack->pid = pid;
+	stack->name = name;
+	if (outline->forgetful)
+		trail_forget(&stack->trail);
+	g_hash_table_add(outline->goroutines, stack);
+	return stack;
+}
+
+static void run_goroutine(struct outline *outline, uint32_t thread, uint64_t name)
+{
+	struct runner *runner = &outline->runners[thread];
+	struct stack *old = runner->stack;
+
+	if (old->goroutine) {
+		release(outline, old);
+		if (old->users && runner->order > old->visit.order)
+			old->visit = last_visit(outline, thread);
 	}
-	return &outline->trails[index];
+	runner->stack = name ? find_goroutine(outline, runner->process->pid, name) : runner->own;
+	runner->stack->users += name != 0;
+	touch(outline, runner->stack);
 }
 
-static inline void keep(struct outline *outline, struct trail *trail, const struct event *event)
+static void process_destroy(void *data)
 {
-	outline->abandoned |= outline->kept >= MAX_KEPT;
-	if (outline->abandoned)
-		return;
-	if (G_UNLIKELY(trail->count == trail->capacity)) {
-		trail->capacity = MAX(trail->capacity * 2, 8);
-		trail->kept = g_renew(struct kept, trail->kept, trail->capacity);
+	struct process *process = data;
+
+	g_clear_pointer(&process->parked, g_tree_destroy);
+	g_free(process);
+}
+
+void outline_define_thread(struct outline *outline, uint32_t thread, int32_t pid)
+{
+	if (thread >= outline->runner_count) {
+		size_t count = MAX((size_t)thread + 1, (size_t)outline->runner_count * 2);
+
+		outline->runners = g_renew(struct runner, outline->runners, count);
+		while (outline->runner_count < count)
+			outline->runners[outline->runner_count++] = (struct runner){ 0 };
 	}
-	trail->kept[trail->count++] = (struct kept){ *event, trail->floor, outline->sequence };
-	outline->kept++;
-}
+	struct runner *runner = &outline->runners[thread];
+	struct process *process = g_hash_table_lookup(outline->processes, GINT_TO_POINTER(pid));
 
-/* An exit ends all calls at or below its frame. If it can reach no older one, it and they go. */
-static inline bool cancel_calls(struct outline *outline, struct trail *trail, uint64_t frame)
-{
-	if (trail->floor > frame)
-		return true;
-	for (uint32_t i = trail->count; i-- > 0;) {
-		const struct kept *kept = &trail->kept[i];
-
-		if (kept->event.kind > EVENT_COUNT || kept->event.frame > frame)
-			break;
-		if (kept->floor > frame) {
-			outline->kept -= trail->count - i;
-			trail->count = i;
-			trail->floor = kept->floor;
-			return true;
-		}
+	if (runner->own)
+		return;
+	if (!process) {
+		process = g_new(struct process, 1);
+		*process = (struct process){ .pid = pid, .parked = fibers_create() };
+		g_hash_table_insert(outline->processes, GINT_TO_POINTER(pid), process);
 	}
-	return false;
+	process->threads++;
+	runner->process = process;
+	runner->stack = runner->own = stack_create();
+	runner->own->users = 1;
 }
 
-static bool cancel_span(struct outline *outline, struct trail *trail, const struct event *end)
+static void end_thread(struct outline *outline, const struct event *event)
 {
-	const struct event *begin = trail->count ? &trail->kept[trail->count - 1].event : NULL;
+	struct runner *runner = &outline->runners[event->thread];
+	struct process *process = runner->process;
 
-	if (!begin || begin->kind != EVENT_SPAN_BEGIN || begin->region != end->region ||
-	    (begin->flags | end->flags) & SPAN_KEYED)
-		return false;
-	trail->count--;
-	outline->kept--;
-	return true;
+	fibers_restore(outline);
+	keep(outline, *event, runner->stack->name);
+	run_goroutine(outline, event->thread, 0);
+	release(outline, runner->own);
+	if (!--process->threads && process->parked && !g_tree_nnodes(process->parked))
+		g_hash_table_remove(outline->processes, GINT_TO_POINTER(process->pid));
+	*runner = (struct runner){ .told = runner->told };
 }
 
-static void note_state(const struct outline *outline, struct trail *trail,
-		       const struct event *event, uint8_t state)
+static inline void note_event(struct outline *outline, struct runner *runner,
+			      const struct event *event)
 {
-	trail->cpu.event = (struct event){ .kind = EVENT_CPU,
-					   .time_ns = event->time_ns,
-					   .thread = event->thread,
-					   .flags = state };
-	trail->cpu.sequence = outline->sequence;
-	trail->waiting = state != CPU_RUNNING;
+	runner->time_ns = event->time_ns;
+	runner->order = ++outline->order;
 }
 
-static void add_rare(struct outline *outline, struct trail *trail, const struct event *event)
+static inline __attribute__((always_inline)) void
+add_to_stack(struct outline *outline, struct runner *runner, const struct event *event)
 {
-	switch (event->kind) {
-	case EVENT_COUNT:
-		if (trail->floor > event->frame && !trail->shared)
-			return;
-		keep(outline, trail, event);
-		trail->floor = event->frame;
+	note_event(outline, runner, event);
+	touch(outline, runner->stack);
+	trail_add(&runner->stack->trail, event, ++outline->order, runner->stack->name);
+}
+
+static void note_state(struct runner *runner, uint8_t state, uint64_t time_ns)
+{
+	runner->state = state;
+	runner->state_ns = time_ns;
+	runner->state_changed = true;
+}
+
+static void add_rare(struct outline *outline, struct runner *runner, const struct event *event)
+{
+	enum event_kind kind = event->kind;
+
+	if (kind == EVENT_CPU) {
+		note_state(runner, event->flags, event->time_ns);
 		return;
-	case EVENT_COUNTER:
-	case EVENT_VALUE:
-		return;
-	case EVENT_CPU:
-		note_state(outline, trail, event, event->flags);
-		return;
-	case EVENT_UNWIND:
-		if (!trail->shared && !trail->has_spans && event->frame &&
-		    cancel_calls(outline, trail, event->frame - 1))
-			return;
-		break;
-	case EVENT_SPAN_BEGIN:
-		trail->has_spans = true;
-		break;
-	case EVENT_SPAN_END:
-		if (!trail->shared && cancel_span(outline, trail, event))
-			return;
-		break;
-	case EVENT_SWITCH:
-	case EVENT_STACK:
-	case EVENT_THREAD_END:
-		trail->shared = event->kind == EVENT_STACK && event->value;
-		trail->floor = 0;
-		break;
-	default:
-		break;
 	}
-	keep(outline, trail, event);
-	/* The next thread with this id starts afresh. */
-	if (event->kind == EVENT_THREAD_END)
-		trail->cpu.event.kind = EVENT_KINDS;
+	if (runner->state != CPU_RUNNING && !(kind == EVENT_ENTER && event->flags & ENTER_ALREADY))
+		note_state(runner, CPU_RUNNING, event->time_ns);
+	if (kind == EVENT_STACK || kind == EVENT_SWITCH)
+		run_goroutine(outline, event->thread, kind == EVENT_STACK ? event->value : 0);
+	note_event(outline, runner, event);
+	if (kind == EVENT_LOST)
+		fibers_drop(outline, runner->process);
+	if (kind == EVENT_SWITCH)
+		fibers_switch(outline, event);
+	else if (kind == EVENT_THREAD_END)
+		end_thread(outline, event);
+	else if (kind == EVENT_LOST || ((kind == EVENT_SPAN_BEGIN || kind == EVENT_SPAN_END) &&
+					event->flags & SPAN_KEYED))
+		keep(outline, *event, runner->stack->name);
+	else
+		add_to_stack(outline, runner, event);
 }
 
 void outline_add(struct outline *outline, const struct event *events, size_t count)
 {
+	outline->events += count;
 	for (const struct event *event = events; count > 0; event++, count--) {
-		struct trail *trail = trail_of(outline, event->thread + 1);
+		struct runner *runner = event->thread < outline->runner_count
+						? &outline->runners[event->thread]
+						: NULL;
 
-		/* That the thread runs again must be known even if this event is left out. */
-		if (G_UNLIKELY(trail->waiting) &&
-		    !(event->kind == EVENT_ENTER && event->flags & ENTER_ALREADY))
-			note_state(outline, trail, event, CPU_RUNNING);
-		if (event->kind == EVENT_ENTER) {
-			keep(outline, trail, event);
-			trail->floor = event->frame;
-		} else if (event->kind != EVENT_RETURN && event->kind != EVENT_RESUME) {
-			add_rare(outline, trail, event);
-		} else if (trail->shared || outline->abandoned ||
-			   !cancel_calls(outline, trail, event->frame)) {
-			keep(outline, trail, event);
-			trail->floor = event->frame + 1;
+		if (G_UNLIKELY(!runner || !runner->own || event->kind == EVENT_DEFINE_THREAD)) {
+			keep(outline, *event, ANY_STACK);
+			continue;
 		}
-		outline->sequence++;
+		if (G_LIKELY(event->kind <= EVENT_RESUME && runner->state == CPU_RUNNING))
+			add_to_stack(outline, runner, event);
+		else
+			add_rare(outline, runner, event);
 	}
+}
+
+/* Leaves each thread on its stack and in its state, whichever of its events are left out. */
+static void keep_runners(struct outline *outline)
+{
+	fibers_restore(outline);
+	for (uint32_t thread = 0; thread < outline->runner_count; thread++) {
+		struct runner *runner = &outline->runners[thread];
+
+		if (runner->order) {
+			struct kept visit = last_visit(outline, thread);
+
+			g_array_append_val(outline->kept, visit);
+		}
+		if (runner->state_changed || (runner->order && runner->state != CPU_RUNNING)) {
+			struct event event = event_of(outline, thread, EVENT_CPU);
+
+			event.time_ns = MAX(event.time_ns, runner->state_ns);
+			event.flags = runner->state;
+			keep(outline, event, ANY_STACK);
+		}
+		runner->order = 0;
+		runner->state_changed = false;
+	}
+}
+
+static void collect_stacks(struct outline *outline)
+{
+	outline->forgetful |= g_hash_table_size(outline->goroutines) > MAX_FOLLOWED_STACKS;
+	for (size_t i = 0; i < outline->touched->len; i++) {
+		struct stack *stack = outline->touched->pdata[i];
+		struct trail *trail = &stack->trail;
+		bool plain = outline->forgetful || (trail->floor == NO_FLOOR && !trail->has_spans);
+
+		g_array_append_vals(outline->kept, trail->kept, trail->count);
+		if (stack->users && stack->visit.order)
+			g_array_append_val(outline->kept, stack->visit);
+		g_clear_pointer(&trail->kept, g_free);
+		trail->count = trail->capacity = 0;
+		stack->visit.order = 0;
+		stack->touched = false;
+		if (!stack->users && !stack->goroutine)
+			g_free(stack);
+		else if (!stack->users && plain)
+			g_hash_table_remove(outline->goroutines, stack);
+	}
+	g_ptr_array_set_size(outline->touched, 0);
 }
 
 static int compare_kept(const void *left, const void *right)
 {
 	const struct kept *a = left, *b = right;
 
-	return (a->sequence > b->sequence) - (a->sequence < b->sequence);
+	return (a->order > b->order) - (a->order < b->order);
+}
+
+static void tell(struct outline *outline, const struct kept *kept, struct encoder *encoder)
+{
+	const struct event *event = &kept->event;
+	struct runner *runner =
+		event->thread < outline->runner_count ? &outline->runners[event->thread] : NULL;
+	bool visit = event->kind == EVENT_STACK;
+
+	if (runner && kept->stack != ANY_STACK &&
+	    (kept->stack != runner->told || (visit && kept->stack))) {
+		runner->told = kept->stack;
+		encoder_add(encoder,
+			    &(struct event){ .kind = EVENT_STACK,
+					     .time_ns = event->time_ns,
+					     .value = kept->stack,
+					     .thread = event->thread,
+					     .region = NO_REGION },
+			    1);
+	}
+	if (!visit)
+		encoder_add(encoder, event, 1);
+	if (runner && event->kind == EVENT_THREAD_END)
+		runner->told = 0;
 }
 
 bool outline_end_chunk(struct outline *outline, struct encoder *encoder)
 {
-	g_autoptr(GArray) all = g_array_new(FALSE, FALSE, sizeof(struct kept));
+	GArray *kept = outline->kept;
 
-	for (uint32_t i = 0; i < outline->trail_count; i++) {
-		struct trail *trail = &outline->trails[i];
-
-		g_array_append_vals(all, trail->kept, trail->count);
-		if (trail->cpu.event.kind == EVENT_CPU)
-			g_array_append_val(all, trail->cpu);
-		g_free(trail->kept);
-		trail->kept = NULL;
-		trail->count = trail->capacity = 0;
-		trail->cpu.event.kind = EVENT_KINDS;
-	}
-	bool useful = !outline->abandoned && all->len < outline->sequence / 8;
+	keep_runners(outline);
+	collect_stacks(outline);
+	bool useful = kept->len < outline->events / LEAST_SAVING;
 
 	if (useful)
-		g_array_sort(all, compare_kept);
-	for (size_t i = 0; useful && i < all->len; i++)
-		encoder_add(encoder, &g_array_index(all, struct kept, i).event, 1);
-	outline->sequence = 0;
-	outline->kept = 0;
-	outline->abandoned = false;
+		g_array_sort(kept, compare_kept);
+	for (size_t i = 0; useful && i < kept->len; i++)
+		tell(outline, &g_array_index(kept, struct kept, i), encoder);
+	for (uint32_t thread = 0; thread < outline->runner_count; thread++) {
+		struct runner *runner = &outline->runners[thread];
+
+		runner->told = runner->stack ? runner->stack->name : 0;
+	}
+	g_array_set_size(kept, 0);
+	outline->events = 0;
 	return useful;
 }
 
-void outline_deinit(struct outline *outline)
+struct outline *outline_create(void)
 {
-	for (uint32_t i = 0; i < outline->trail_count; i++)
-		g_free(outline->trails[i].kept);
-	g_free(outline->trails);
+	struct outline *outline = g_new(struct outline, 1);
+
+	*outline = (struct outline){
+		.kept = g_array_new(FALSE, FALSE, sizeof(struct kept)),
+		.touched = g_ptr_array_new(),
+		.lent = g_ptr_array_new(),
+		.goroutines =
+			g_hash_table_new_full(hash_goroutine, is_same_goroutine, g_free, NULL),
+		.processes = g_hash_table_new_full(NULL, NULL, NULL, process_destroy),
+	};
+	return outline;
+}
+
+static void drop_process(void *pid, void *process, void *outline)
+{
+	(void)pid;
+	fibers_drop(outline, process);
+}
+
+void outline_destroy(struct outline *outline)
+{
+	g_hash_table_foreach(outline->processes, drop_process, outline);
+	for (uint32_t thread = 0; thread < outline->runner_count; thread++) {
+		if (outline->runners[thread].own)
+			release(outline, outline->runners[thread].own);
+	}
+	collect_stacks(outline);
+	g_free(outline->runners);
+	g_array_unref(outline->kept);
+	g_ptr_array_unref(outline->touched);
+	g_ptr_array_unref(outline->lent);
+	g_hash_table_unref(outline->goroutines);
+	g_hash_table_unref(outline->processes);
+	g_free(outline);
 }

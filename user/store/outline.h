@@ -7,16 +7,12 @@
 
 #include "store/codec.h"
 
-/* Start with all zero. */
-struct outline {
-	struct trail *trails; /* by thread id plus one */
-	uint32_t trail_count;
-	uint32_t sequence; /* of events in the chunk */
-	size_t kept;
-	bool abandoned;
-};
+struct outline;
 
+struct outline *outline_create(void);
+/* Comes before the thread's EVENT_DEFINE_THREAD. */
+void outline_define_thread(struct outline *outline, uint32_t thread, int32_t pid);
 void outline_add(struct outline *outline, const struct event *events, size_t count);
 /* Starts the next chunk. False, with nothing encoded, if this one's outline would save little. */
 bool outline_end_chunk(struct outline *outline, struct encoder *encoder);
-void outline_deinit(struct outline *outline);
+void outline_destroy(struct outline *outline);

@@ -34,7 +34,7 @@ struct writer {
 	struct progress progress;
 	uint64_t latest_ns, next_flush_ns;
 	struct encoder events, outline_events;
-	struct outline outline;
+	struct outline *outline;
 	ZSTD_CCtx *zstd;
 };
 
@@ -75,7 +75,7 @@ static void write_chunk(struct writer *writer, bool with_tables)
 	chunk_add_section(&writer->chunk, &writer->header.sections[SECTION_FACTS], writer->zstd,
 			  &writer->facts, 1);
 	add_block(writer, SECTION_OUTLINE, &writer->outline_events,
-		  outline_end_chunk(&writer->outline, &writer->outline_events));
+		  outline_end_chunk(writer->outline, &writer->outline_events));
 	add_block(writer, SECTION_EVENTS, &writer->events, writer->events.count);
 	chunk_end(&writer->chunk, &writer->header);
 	write_bytes(writer, writer->chunk.data, writer->chunk.size);
@@ -123,7 +123,7 @@ static void add_events(struct writer *writer, const struct event *events, size_t
 	writer->header.last_ns = last_ns;
 	writer->latest_ns = MAX(writer->latest_ns, last_ns);
 	encoder_add(&writer->events, events, count);
-	outline_add(&writer->outline, events, count);
+	outline_add(writer->outline, events, count);
 	if (writer->events.count >= CHUNK_EVENTS)
 		flush(writer);
 }
@@ -159,6 +159,7 @@ static void on_thread(struct sink *sink, uint32_t id, const struct thread_info *
 	struct writer *writer = (struct writer *)sink;
 
 	add_record(writer, (struct record){ .type = RECORD_THREAD, .thread = *thread });
+	outline_define_thread(writer->outline, id, thread->pid);
 	add_events(writer,
 		   &(struct event){ .kind = EVENT_DEFINE_THREAD,
 				    .time_ns = writer->latest_ns,
@@ -202,6 +203,7 @@ struct writer *writer_create(const char *path, GError **error)
 	writer->sink = (struct sink){ on_begin, on_region, on_thread,  on_events,
 				      on_note,	on_anchor, on_progress };
 	writer->header.first_ns = UINT64_MAX;
+	writer->outline = outline_create();
 	writer->zstd = ZSTD_createCCtx();
 	ZSTD_CCtx_setParameter(writer->zstd, ZSTD_c_compressionLevel, 1);
 	if (path ? !outfile_open_growing(&writer->file, path, error)
@@ -263,7 +265,7 @@ void writer_destroy(struct writer *writer)
 	g_free(writer->chunk.data);
 	encoder_deinit(&writer->events);
 	encoder_deinit(&writer->outline_events);
-	outline_deinit(&writer->outline);
+	outline_destroy(writer->outline);
 	ZSTD_freeCCtx(writer->zstd);
 	g_free(writer);
 }
