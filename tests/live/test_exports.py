@@ -324,3 +324,16 @@ def test_a_write_that_fails_half_way_leaves_the_output_as_it_was(handling, statu
     limited = [tool("env"), f"--{handling}-signal=XFSZ", tool("prlimit"), "--fsize=999", "--core=0"]
     run([*limited, SPENT, "export", "-f", "html", "-o", "out/result", requests()], status=status)
     assert files() == before
+
+
+def test_a_replaced_file_keeps_its_owner_and_mode():
+    old = Path("old.csv")
+    old.write_text("old")
+    old.chmod(0o662)
+    if os.geteuid() == 0:
+        os.chown(old, 65534, 65534)
+    before = old.stat()
+    spent("export", "-o", old, requests())
+    after = old.stat()
+    assert len(rows_of(old)) == 4
+    assert (after.st_uid, after.st_mode) == (before.st_uid, before.st_mode)

@@ -20,6 +20,12 @@ static const struct true_call *call_at(const struct model *model, size_t index)
 	return &g_array_index(model->run->calls, struct true_call, index);
 }
 
+static struct times times_minus(struct times a, struct times b)
+{
+	times_move(&a, &(struct times){ 0 }, &b, true);
+	return a;
+}
+
 static struct times clipped(const struct model *model, const struct true_call *call)
 {
 	struct times times = { .wall_ns = less(MIN(call->end_ns, model->to_ns),

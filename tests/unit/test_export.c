@@ -9,6 +9,7 @@
 
 #include "export/prometheus.h"
 #include "export/sketch.h"
+#include "export/table.h"
 #include "script.h"
 
 static const struct export_run whole_run = { .to_ns = UINT64_MAX };
@@ -180,9 +181,35 @@ static void a_counter_holds_while_its_estimate_falls(void **state)
 	}
 }
 
+static void a_tree_tells_namesakes_apart_also_without_utf8(void **state G_GNUC_UNUSED)
+{
+	g_autoptr(Builder) builder = builder_create(NULL);
+	struct sink *sink = builder_sink(builder);
+	g_autofree char *text = NULL;
+	size_t size;
+	FILE *out = open_memstream(&text, &size);
+
+	script_begin(sink);
+	for (uint32_t id = 0; id < 3; id++) {
+		sink->region(
+			sink, id,
+			&(struct region){ .name = (char *)"f", .file = (char *)"f.c", .line = id });
+		sink->events(sink, &(struct event){ .time_ns = id, .frame = 9 - id, .region = id },
+			     1);
+	}
+	script_end(sink, 10);
+	g_autoptr(Profile) profile = builder_snapshot(builder);
+
+	table_write_tree(out, profile, &(struct table_options){ 0 });
+	fclose(out);
+	assert_true(g_str_is_ascii(text));
+	assert_true(g_str_has_suffix(text, " f (f.c:2)\n"));
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(a_tree_tells_namesakes_apart_also_without_utf8),
 		cmocka_unit_test(calls_on_a_lane_nest),
 		cmocka_unit_test(a_sketch_stays_small_and_loses_no_call),
 		cmocka_unit_test(paths_keep_each_regions_time_at_any_depth_limit),

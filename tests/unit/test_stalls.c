@@ -100,10 +100,33 @@ static void slow_calls_keep_their_times_and_children(void **state G_GNUC_UNUSED)
 	assert_true(slow > 500);
 }
 
+static void a_stall_is_not_kept_under_a_call_that_had_ended(void **state G_GNUC_UNUSED)
+{
+	const struct event events[] = {
+		{ .kind = EVENT_ENTER, .time_ns = 1, .frame = 200, .flags = ENTER_BLIND },
+		{ .kind = EVENT_ENTER, .time_ns = 2, .frame = 100, .region = 1 },
+		{ .kind = EVENT_RETURN, .time_ns = 2 * THRESHOLD_NS, .frame = 100, .region = 1 },
+	};
+	g_autoptr(Builder) kept = builder_create(NULL);
+	struct stalls *stalls = stalls_create(&(struct stall_options){
+		builder_sink(kept), threshold, on_stall, on_tables, &(struct outcome){ 0 } });
+	struct sink *sink = stalls_sink(stalls);
+
+	script_begin(sink);
+	sink->events(sink, events, G_N_ELEMENTS(events));
+	script_end(sink, 3 * THRESHOLD_NS);
+	g_autoptr(Profile) profile = builder_snapshot(kept);
+
+	assert_int_equal(profile->tree->len, 2);
+	assert_int_equal(g_array_index(profile->tree, struct node, 1).parent, NO_NODE);
+	stalls_destroy(stalls);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(slow_calls_keep_their_times_and_children),
+		cmocka_unit_test(a_stall_is_not_kept_under_a_call_that_had_ended),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

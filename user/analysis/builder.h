@@ -28,8 +28,15 @@ struct call {
 	uint64_t exclusive_ns, exclusive_cost_ns; /* within the window; the part that probes took */
 	enum ending ending;
 	bool already;		     /* it was found in progress at `begin_ns` */
+	bool blind;		     /* it may have ended unseen: see ENTER_BLIND */
 	const void *frame, *builder; /* for call_step_out() */
 };
+
+/* As the tables count it: one that was found in progress has no duration, and is open. */
+static inline enum ending call_ending(const struct call *call)
+{
+	return call->already && call->ending != ENDED_UNMEASURED ? ENDED_OPEN : call->ending;
+}
 
 /* While it is being observed: turns a call into its caller, which is open. False for a root. */
 bool call_step_out(struct call *call);

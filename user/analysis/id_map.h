@@ -15,6 +15,12 @@ struct id_map {
 	uint32_t capacity, count;
 };
 
+/* A key made of two ids, such as a parent and a region. */
+static inline uint64_t id_pair(uint32_t high, uint32_t low)
+{
+	return (uint64_t)high << 32 | low;
+}
+
 /* Where `key` is tried first. Small keys keep their order, so dense ones never collide. */
 static inline struct id_entry *id_map_home(const struct id_map *map, uint64_t key)
 {

@@ -1,4 +1,4 @@
-/* Sums the profiles of several runs, and leaves regions out of one. */
+/* Sums the profiles of several runs. */
 #pragma once
 
 #include "analysis/profile.h"
@@ -10,7 +10,3 @@ struct merger *merger_create(void);
 void merger_add(struct merger *merger, const struct profile *profile);
 /* Frees the merger. Times in the result count from the earliest run's time zero. */
 struct profile *merger_finish(struct merger *merger);
-
-/* Removes the rows and nodes of other regions. No number of a row that stays changes. */
-void profile_keep(struct profile *profile, bool (*keep)(void *data, const struct region *region),
-		  void *data);

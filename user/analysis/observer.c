@@ -11,6 +11,7 @@ static void describe(struct call *call, const struct builder *builder, const str
 	call->depth = frame->level;
 	call->begin_ns = frame->begin_ns;
 	call->already = frame->flags & FRAME_ALREADY;
+	call->blind = frame->flags & FRAME_BLIND;
 	call->frame = frame;
 	call->builder = builder;
 }

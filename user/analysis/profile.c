@@ -166,6 +166,26 @@ struct row *profile_find_row(struct profile *profile, struct tables *tables, str
 	return row_at(rows, *place - 1);
 }
 
+const struct row *tables_row(const struct tables *tables, size_t index)
+{
+	const GArray *lists[] = { tables->regions, tables->counters, tables->values };
+
+	for (size_t i = 0; i < G_N_ELEMENTS(lists); index -= lists[i++]->len) {
+		if (index < lists[i]->len)
+			return row_at(lists[i], index);
+	}
+	return NULL;
+}
+
+size_t profile_count_notes(const struct profile *profile, enum note_kind kind)
+{
+	size_t count = 0;
+
+	for (size_t i = 0; i < profile->notes->len; i++)
+		count += g_array_index(profile->notes, struct note, i).kind == kind;
+	return count;
+}
+
 void profile_sum_tree(struct profile *profile)
 {
 	struct node *nodes = (struct node *)profile->tree->data;
@@ -260,13 +280,13 @@ char *region_label(const struct region *region)
 			   : g_strdup(region->name);
 }
 
+const char *const sort_key_names[SORT_KEYS] = { "exclusive", "inclusive", "calls", "mean",
+						"p99",	     "max",	  "name" };
+
 bool parse_sort_key(const char *text, enum sort_key *key, GError **error)
 {
-	static const char *const names[] = { "exclusive", "inclusive", "calls", "mean",
-					     "p99",	  "max",       "name" };
-
-	for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
-		if (g_ascii_strcasecmp(text, names[i]) == 0) {
+	for (size_t i = 0; i < SORT_KEYS; i++) {
+		if (g_ascii_strcasecmp(text, sort_key_names[i]) == 0) {
 			*key = (enum sort_key)i;
 			return true;
 		}

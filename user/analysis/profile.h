@@ -102,6 +102,10 @@ static inline struct row *row_at(const GArray *rows, size_t index)
 	return &g_array_index(rows, struct row, index);
 }
 
+/* Counts through the regions, the counters and then the values. NULL past the last. */
+const struct row *tables_row(const struct tables *tables, size_t index);
+size_t profile_count_notes(const struct profile *profile, enum note_kind kind);
+
 static inline bool row_is_sampled(const struct row *row)
 {
 	return row->coverage < 1;
@@ -125,7 +129,10 @@ enum sort_key {
 	SORT_P99,
 	SORT_MAX,
 	SORT_NAME,
+	SORT_KEYS,
 };
+
+extern const char *const sort_key_names[SORT_KEYS];
 
 bool parse_sort_key(const char *text, enum sort_key *key, GError **error);
 /* Sorts the regions of every table. */

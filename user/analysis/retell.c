@@ -9,7 +9,7 @@ struct told_call told_call_of(const struct call *call)
 		.depth = call->depth,
 		.cost_ns = (uint32_t)MIN(call->exclusive_cost_ns, UINT32_MAX),
 		.ending = call->ending,
-		.already = call->already,
+		.flags = (call->already ? ENTER_ALREADY : 0) | (call->blind ? ENTER_BLIND : 0),
 	};
 }
 
@@ -88,7 +88,7 @@ void retell_calls(struct reteller *reteller, GArray *calls, GArray *open)
 					       .time_ns = call->begin_ns,
 					       .frame = frame_at(call->depth),
 					       .region = call->region_id,
-					       .flags = call->already ? ENTER_ALREADY : 0 });
+					       .flags = call->flags });
 		g_array_append_vals(open, call, 1);
 	}
 	end_before(reteller, open, UINT32_MAX, UINT64_MAX);

@@ -11,7 +11,7 @@ struct told_call {
 	uint32_t region_id, depth;
 	uint32_t cost_ns; /* of the probes in its exclusive time */
 	uint8_t ending;	  /* ENDED_OPEN also while it still runs */
-	bool already;
+	uint8_t flags;	  /* of its EVENT_ENTER */
 };
 
 /* Start with all zero but `sink`. */

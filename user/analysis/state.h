@@ -46,11 +46,6 @@ struct path {
 	uint64_t unmeasured;
 };
 
-static inline uint64_t path_key(uint32_t parent, uint32_t region)
-{
-	return (uint64_t)parent << 32 | region;
-}
-
 static inline void path_empty(struct path *path)
 {
 	*path = (struct path){ .parent = path->parent, .region = path->region };
@@ -119,7 +114,7 @@ struct builder {
 	struct ledger ledger;
 	uint32_t tally_count, tally_capacity, path_count, path_capacity;
 	GArray *free_tallies;
-	struct id_map path_ids; /* by path_key() */
+	struct id_map path_ids; /* by parent and region */
 	GArray *branches;	/* by path; tree.c's */
 
 	GPtrArray *regions, *tasks; /* by id; NULL where there is none */
@@ -196,7 +191,7 @@ uint32_t tree_add_path(struct builder *builder, uint32_t parent, uint32_t region
 static inline uint32_t tree_visit(struct builder *builder, uint32_t parent, uint32_t region,
 				  bool new_call)
 {
-	uint32_t path = id_map_get(&builder->path_ids, path_key(parent, region));
+	uint32_t path = id_map_get(&builder->path_ids, id_pair(parent, region));
 
 	if (G_UNLIKELY(!path))
 		path = tree_add_path(builder, parent, region);

@@ -34,12 +34,6 @@ static inline struct times times_plus(struct times a, struct times b)
 	return a;
 }
 
-static inline struct times times_minus(struct times a, struct times b)
-{
-	times_move(&a, &(struct times){ 0 }, &b, true);
-	return a;
-}
-
 /* a - b, but never below zero. */
 static inline uint64_t less(uint64_t a, uint64_t b)
 {

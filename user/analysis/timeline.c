@@ -21,7 +21,8 @@ void timeline_add(GArray *anchors, const struct anchor *anchor)
 	g_array_append_val(anchors, *anchor);
 }
 
-const struct anchor *timeline_anchor(const GArray *anchors, uint64_t time_ns)
+/* The anchor in force at `time_ns`. */
+static const struct anchor *timeline_anchor(const GArray *anchors, uint64_t time_ns)
 {
 	static const struct anchor epoch;
 	size_t low = 0, high = anchors->len;
@@ -49,6 +50,11 @@ struct quantity timeline_format(const GArray *anchors, uint64_t time_ns, int dig
 	const struct anchor *anchor = timeline_anchor(anchors, time_ns);
 
 	return format_moment(unix_ns_by(anchor, time_ns), anchor->utc_offset_s, digits);
+}
+
+struct quantity timeline_utc(const GArray *anchors, uint64_t time_ns)
+{
+	return format_moment(timeline_unix_ns(anchors, time_ns), 0, 9);
 }
 
 struct quantity timeline_clock(const GArray *anchors, uint64_t time_ns)

@@ -77,7 +77,7 @@ uint32_t tree_add_path(struct builder *builder, uint32_t parent, uint32_t region
 	}
 	uint32_t path = append_path(builder, parent, region);
 
-	*id_map_slot(&builder->path_ids, path_key(parent, region)) = path;
+	*id_map_slot(&builder->path_ids, id_pair(parent, region)) = path;
 	return path;
 }
 
@@ -293,7 +293,7 @@ uint32_t tree_fold(const struct builder *builder, struct path *paths)
 			add_totals(&paths[parent], &path);
 			under[i] = under[branch->fallback];
 		} else if (!branch->missing) {
-			uint32_t *id = id_map_slot(&ids, path_key(parent, path.region));
+			uint32_t *id = id_map_slot(&ids, id_pair(parent, path.region));
 
 			if (!*id) {
 				*id = count++;

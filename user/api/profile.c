@@ -61,12 +61,12 @@ static struct spent_row show_row(const struct spent_profile *profile, const stru
 static void show_rows(const struct spent_profile *profile, struct sheet *sheet,
 		      const struct tables *tables)
 {
-	const GArray *kinds[] = { tables->regions, tables->counters, tables->values };
+	const struct row *row;
 
-	sheet->rows = g_new(struct spent_row, kinds[0]->len + kinds[1]->len + kinds[2]->len);
-	for (size_t kind = 0; kind < G_N_ELEMENTS(kinds); kind++)
-		for (size_t i = 0; i < kinds[kind]->len; i++)
-			sheet->rows[sheet->row_count++] = show_row(profile, row_at(kinds[kind], i));
+	sheet->rows = g_new(struct spent_row,
+			    tables->regions->len + tables->counters->len + tables->values->len);
+	while ((row = tables_row(tables, sheet->row_count)))
+		sheet->rows[sheet->row_count++] = show_row(profile, row);
 }
 
 static void show_threads(struct spent_profile *profile, const GArray *parts)

@@ -1,11 +1,11 @@
 /* The public region table: names around one stack of the tracer's own, and its tallies. */
 #include <errno.h>
 #include <pthread.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "analysis/timeline.h"
 #include "api/boundary.h"
+#include "capture/clock.h"
 
 struct spent_table {
 	struct stack stack;
@@ -98,13 +98,7 @@ const char *spent_table_name(const struct spent_table *table, uint32_t region)
 
 static struct anchor anchor_now(void)
 {
-	g_autoptr(GDateTime) now = g_date_time_new_now_local();
-
-	return (struct anchor){
-		.unix_ns = g_get_real_time() * (int64_t)NS_PER_US,
-		.uncertainty_ns = NS_PER_US,
-		.utc_offset_s = (int32_t)(g_date_time_get_utc_offset(now) / G_USEC_PER_SEC),
-	};
+	return clock_anchor(clock_monotonic());
 }
 
 static void begin(struct spent_table *table, uint64_t now_ns)

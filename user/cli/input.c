@@ -1,6 +1,7 @@
 #include "cli/input.h"
 
 #include "analysis/merge.h"
+#include "analysis/remap.h"
 #include "cli/cli.h"
 #include "cli/meter.h"
 #include "cli/symbols.h"

@@ -6,9 +6,9 @@
 #include <string.h>
 
 #include "binary/binary.h"
-#include "binary/name.h"
 #include "cli/cli.h"
 #include "model/error.h"
+#include "plan/rules/places.h"
 
 #define OPEN_FLAGS (O_RDONLY | O_CLOEXEC | O_NONBLOCK)
 
@@ -140,14 +140,14 @@ void symbols_name(struct symbols *symbols, struct region *region)
 
 	if (!symbol || symbol->address != region->address)
 		return;
-	g_autofree char *stem = g_strndup(symbol->name, name_split(symbol->name).length);
-	GString *name = g_string_new(NULL);
+	struct region found;
 
-	name_demangle(stem, NAME_FULL, name);
+	describe_address(binary, region->address, &found);
 	g_strfreev(region->aliases);
 	region->aliases = g_new0(char *, 2);
 	region->aliases[0] = region->name;
-	region->name = g_string_free(name, FALSE);
+	region->name = g_steal_pointer(&found.name);
+	region_deinit(&found);
 	if (!region->file)
 		binary_source(binary, region->address, &region->file, &region->line);
 	g_hash_table_remove(symbols->unused, region->build_id);

@@ -62,8 +62,6 @@ static char *title_of(const struct top *top)
 
 static char *numbers_of(const struct top *top)
 {
-	static const char *const orders[] = { "exclusive", "inclusive", "calls", "mean",
-					      "p99",	   "max",	"name" };
 	const struct profile *profile = shown_profile(top);
 
 	if (!top->slice)
@@ -74,7 +72,7 @@ static char *numbers_of(const struct top *top)
 		"%s %s by %s; %s events/s, %s lost, overhead %s",
 		top->choices.totals ? "Totals of" : "Rates over",
 		format_duration(profile->to_ns - profile->from_ns).text,
-		orders[top->choices.view == TOP_TREE ? SORT_INCLUSIVE : top->choices.sort],
+		sort_key_names[top->choices.view == TOP_TREE ? SORT_INCLUSIVE : top->choices.sort],
 		format_count(whole((double)top->slice->progress.recorded / slice_s)).text,
 		format_count(top->total->progress.lost).text,
 		format_percent(profile->progress.overhead).text);
@@ -82,10 +80,8 @@ static char *numbers_of(const struct top *top)
 
 static char *skipped_of(const struct profile *profile)
 {
-	size_t count = 0;
+	size_t count = profile ? profile_count_notes(profile, NOTE_SKIPPED) : 0;
 
-	for (size_t i = 0; profile && i < profile->notes->len; i++)
-		count += g_array_index(profile->notes, struct note, i).kind == NOTE_SKIPPED;
 	return count ? g_strdup_printf("Skipped functions: %zu; quit to see why", count) : NULL;
 }
 
@@ -179,10 +175,8 @@ static void reset(struct top *top)
 
 static void choose(struct top_choices *choices, int key)
 {
-	const int orders = SORT_NAME + 1;
-
 	if (key == 's' || key == 'S')
-		choices->sort = (choices->sort + (key == 's' ? 1 : orders - 1)) % orders;
+		choices->sort = (choices->sort + (key == 's' ? 1 : SORT_KEYS - 1)) % SORT_KEYS;
 	else if (key == 't')
 		choices->view = choices->view == TOP_THREADS ? TOP_REGIONS : TOP_THREADS;
 	else if (key == 'c')

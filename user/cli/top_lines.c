@@ -27,19 +27,16 @@ static struct top_line *add_line(struct top_lines *lines, uint32_t region_id, ui
 
 static void add_tables(struct top_lines *lines, const struct tables *tables, uint64_t within)
 {
-	const GArray *lists[] = { tables->regions, tables->counters, tables->values };
+	const struct row *row;
 
-	for (size_t list = 0; list < G_N_ELEMENTS(lists); list++) {
-		for (size_t i = 0; i < lists[list]->len; i++) {
-			const struct row *row = row_at(lists[list], i);
-			struct top_line *line = add_line(lines, row->region_id, within);
+	for (size_t i = 0; (row = tables_row(tables, i)); i++) {
+		struct top_line *line = add_line(lines, row->region_id, within);
 
-			line->row = row;
-			line->sampled = row_is_sampled(row);
-			line->calls = row->estimated_calls;
-			line->inclusive_ns = row->estimated_inclusive_ns;
-			line->exclusive_ns = row_weight(row);
-		}
+		line->row = row;
+		line->sampled = row_is_sampled(row);
+		line->calls = row->estimated_calls;
+		line->inclusive_ns = row->estimated_inclusive_ns;
+		line->exclusive_ns = row_weight(row);
 	}
 }
 

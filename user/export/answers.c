@@ -3,12 +3,11 @@
 #include "analysis/timeline.h"
 #include "export/grid.h"
 #include "export/json.h"
+#include "export/labels.h"
 
 #define BAR_WIDTH 40
 #define MOST_BARS 24
 #define MAX_INDENT 16
-
-static const char *const endings[] = { "returned", "unwound", "open", "unmeasured" };
 
 struct sheet {
 	FILE *out;
@@ -18,7 +17,7 @@ struct sheet {
 
 static char *length_text(const struct call *call)
 {
-	bool least = call->ending == ENDED_OPEN || call->already;
+	bool least = call_ending(call) == ENDED_OPEN;
 
 	if (call->ending == ENDED_UNMEASURED)
 		return g_strdup("-");
@@ -40,12 +39,14 @@ static void write_calls(const struct sheet *sheet, const struct shortlist *list,
 			g_strnfill(nested ? MIN(kept->call.depth, MAX_INDENT) : 0, ' ');
 		g_autofree char *label = region_label(&kept->region),
 				*length = length_text(&kept->call);
-		g_autofree char *mark = g_strdup_printf("(%s)", endings[kept->call.ending]);
+		g_autofree char *mark =
+			g_strdup_printf("(%s)", ending_names[call_ending(&kept->call)]);
 		g_autofree char *offset =
 			g_strdup_printf("%.6fs", (double)kept->call.begin_ns / 1e9);
 		g_autofree char *tid = g_strdup_printf("%d", kept->tid);
 
-		grid_line(grid, indent, label, kept->call.ending == ENDED_RETURNED ? NULL : mark);
+		grid_line(grid, indent, label,
+			  call_ending(&kept->call) == ENDED_RETURNED ? NULL : mark);
 		grid_cell(grid, timeline_clock(sheet->profile->anchors, kept->call.begin_ns).text,
 			  NULL);
 		grid_cell(grid, offset, NULL);
@@ -81,11 +82,12 @@ static void write_slowest(const struct sheet *sheet, const struct answers *answe
 	for (size_t i = 0; i < list->calls->len; i++) {
 		const struct kept_call *kept = kept_call_at(list, i);
 		g_autofree char *length = length_text(&kept->call);
-		bool returned = kept->call.ending == ENDED_RETURNED;
+		bool returned = call_ending(&kept->call) == ENDED_RETURNED;
 
 		fputc('\n', sheet->out);
 		write_line(sheet->out, sheet->options, true, "%s%s%s from %s (%s), thread %d %s",
-			   length, returned ? "" : ", ", returned ? "" : endings[kept->call.ending],
+			   length, returned ? "" : ", ",
+			   returned ? "" : ending_names[call_ending(&kept->call)],
 			   timeline_format(sheet->profile->anchors, kept->call.begin_ns, 6).text,
 			   format_offset(kept->call.begin_ns).text, kept->tid, kept->thread_name);
 		if (kept->inside)
@@ -231,14 +233,10 @@ static void json_calls(struct json_out *json, const char *name, const struct sho
 		json_integer(json, "tid", kept->tid);
 		json_string(json, "thread_name", kept->thread_name);
 		json_integer(json, "begin_ns", call->begin_ns);
-		json_string(json, "begin_utc",
-			    format_moment(timeline_unix_ns(anchors, call->begin_ns), 0, 9).text);
+		json_string(json, "begin_utc", timeline_utc(anchors, call->begin_ns).text);
 		json_known(json, "duration_ns", call->ending != ENDED_UNMEASURED,
 			   call->end_ns - call->begin_ns);
-		json_string(
-			json, "ending",
-			endings[call->already && call->ending != ENDED_UNMEASURED ? ENDED_OPEN
-										  : call->ending]);
+		json_string(json, "ending", ending_names[call_ending(call)]);
 		json_integer(json, "depth", call->depth);
 		if (kept->inside)
 			json_write_tree(json, kept->inside);

@@ -29,7 +29,7 @@ struct graph {
 static void add_arc(struct graph *graph, uint32_t caller, uint32_t callee, uint64_t calls,
 		    const uint64_t *cost)
 {
-	uint32_t *place = id_map_slot(&graph->index, (uint64_t)caller << 32 | callee);
+	uint32_t *place = id_map_slot(&graph->index, id_pair(caller, callee));
 
 	if (!*place)
 		*place = g_array_append_vals(graph->arcs, &(struct arc){ caller, callee, 0, { 0 } },

@@ -79,13 +79,11 @@ static void write_tables(FILE *out, const struct profile *profile, const struct 
 			 const struct part *thread)
 {
 	const struct tables *tables = thread ? &thread->tables : &profile->tables;
-	const GArray *lists[] = { tables->regions, tables->counters, tables->values };
+	const struct row *row;
 
-	for (size_t list = 0; list < G_N_ELEMENTS(lists); list++) {
-		for (size_t i = 0; i < lists[list]->len; i++) {
-			write_identity(out, profile, thread, row_at(lists[list], i)->region);
-			end_line(out, profile, run, row_at(lists[list], i));
-		}
+	for (size_t i = 0; (row = tables_row(tables, i)); i++) {
+		write_identity(out, profile, thread, row->region);
+		end_line(out, profile, run, row);
 	}
 }
 

@@ -51,15 +51,6 @@ struct row_fields row_fields(const struct profile *profile, const struct row *ro
 	} };
 }
 
-static uint64_t count_notes(const GArray *notes, enum note_kind kind)
-{
-	uint64_t count = 0;
-
-	for (size_t i = 0; i < notes->len; i++)
-		count += g_array_index(notes, struct note, i).kind == kind;
-	return count;
-}
-
 struct run_fields run_fields(const struct profile *profile)
 {
 	return (struct run_fields){ {
@@ -70,9 +61,9 @@ struct run_fields run_fields(const struct profile *profile)
 		{ "lost_events", "Events lost, which make counts and times too low", FIELD_TOTAL,
 		  true, profile->progress.lost },
 		{ "skipped_functions", "Functions that were chosen and are not traced", FIELD_LEVEL,
-		  true, count_notes(profile->notes, NOTE_SKIPPED) },
+		  true, profile_count_notes(profile, NOTE_SKIPPED) },
 		{ "blind_intervals", "Times that new code ran before its probes were in",
-		  FIELD_TOTAL, true, count_notes(profile->notes, NOTE_BLIND) },
+		  FIELD_TOTAL, true, profile_count_notes(profile, NOTE_BLIND) },
 		{ "limits_reached", "Limits of the tables that were reached", FIELD_LEVEL, true,
 		  __builtin_popcount(profile->limits) },
 		{ "cut_short", "1 if the recording has no end", FIELD_LEVEL, true,

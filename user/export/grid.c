@@ -1,6 +1,7 @@
 #include "export/grid.h"
 
 #include <libsmartcols.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "model/text.h"
@@ -113,7 +114,10 @@ static void set_label(struct grid *grid, size_t index, size_t room)
 	g_autofree char *name = text_fit(label->name, MAX(width, LEAST_NAME_WIDTH));
 	g_autofree char *text = g_strconcat(label->indent, name, label->marks, NULL);
 
-	scols_line_set_data(label->line, grid->widths->len, text);
+	/* Where no UTF-8 locale is installed, libsmartcols can loop for ever on other bytes. */
+	g_autofree char *ascii = MB_CUR_MAX > 1 ? NULL : g_str_to_ascii(text, "C");
+
+	scols_line_set_data(label->line, grid->widths->len, ascii ?: text);
 }
 
 void grid_write(struct grid *grid, FILE *out)

@@ -92,15 +92,13 @@ static void write_row(struct json_out *json, const struct profile *profile, cons
 static void write_part(struct json_out *json, const struct profile *profile, const char *title,
 		       const struct tables *tables)
 {
-	const GArray *lists[] = { tables->regions, tables->counters, tables->values };
+	const struct row *row;
 
 	json_open(json, NULL, '{');
 	write_text(json, "title", title);
 	json_open(json, "rows", '[');
-	for (size_t list = 0; list < G_N_ELEMENTS(lists); list++) {
-		for (size_t i = 0; i < lists[list]->len; i++)
-			write_row(json, profile, row_at(lists[list], i));
-	}
+	for (size_t i = 0; (row = tables_row(tables, i)); i++)
+		write_row(json, profile, row);
 	json_close(json, ']');
 	json_close(json, '}');
 }
@@ -234,10 +232,7 @@ static void write_data(FILE *out, const struct profile *profile, const struct sk
 
 	json_open(&json, NULL, '{');
 	json_run_members(&json, profile);
-	json_open(&json, "remarks", '[');
-	for (char **mark = marks; *mark; mark++)
-		json_string(&json, NULL, *mark);
-	json_close(&json, ']');
+	json_strings(&json, "remarks", marks);
 	write_tables(&json, profile);
 	write_paths(&json, profile);
 	write_timeline(&json, sketch);

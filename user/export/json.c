@@ -34,10 +34,7 @@ static void write_identity(struct json_out *json, const struct row *row)
 	if (region->kind > REGION_SPAN)
 		return;
 	json_string(json, "kind", region->kind == REGION_SPAN ? "span" : "function");
-	json_open(json, "aliases", '[');
-	for (char **alias = region->aliases; alias && *alias; alias++)
-		json_string(json, NULL, *alias);
-	json_close(json, ']');
+	json_strings(json, "aliases", region->aliases);
 	json_string(json, "build_id", region->build_id);
 	if (region->address)
 		json_printf(json, "address", "0x%" PRIx64, region->address);
@@ -291,10 +288,8 @@ static void write_window(struct json_out *json, const struct profile *profile)
 	json_integer(json, "from_ns", profile->from_ns);
 	json_integer(json, "to_ns", profile->to_ns);
 	json_integer(json, "of_ns", profile->progress.time_ns);
-	json_string(json, "from_utc",
-		    format_moment(timeline_unix_ns(profile->anchors, profile->from_ns), 0, 9).text);
-	json_string(json, "to_utc",
-		    format_moment(timeline_unix_ns(profile->anchors, profile->to_ns), 0, 9).text);
+	json_string(json, "from_utc", timeline_utc(profile->anchors, profile->from_ns).text);
+	json_string(json, "to_utc", timeline_utc(profile->anchors, profile->to_ns).text);
 	json_close(json, '}');
 }
 

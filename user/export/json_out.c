@@ -20,7 +20,7 @@ static void new_line(const struct json_out *json, int depth)
 	fprintf(json->stream, "\n%*s", 2 * depth, "");
 }
 
-void json_literal(struct json_out *json, const char *name, const char *text)
+static void json_literal(struct json_out *json, const char *name, const char *text)
 {
 	if (json->started)
 		fputc_unlocked(',', json->stream);
@@ -59,6 +59,14 @@ void json_string(struct json_out *json, const char *name, const char *bytes)
 	g_autofree char *quoted = bytes ? json_quote(bytes) : NULL;
 
 	json_literal(json, name, quoted ? quoted : "null");
+}
+
+void json_strings(struct json_out *json, const char *name, char *const *list)
+{
+	json_open(json, name, '[');
+	for (; list && *list; list++)
+		json_string(json, NULL, *list);
+	json_close(json, ']');
 }
 
 void json_flag(struct json_out *json, const char *name, bool value)

@@ -19,8 +19,9 @@ char *json_quote(const char *bytes);
 void json_open(struct json_out *json, const char *name, char bracket);
 void json_close(struct json_out *json, char bracket);
 
-void json_literal(struct json_out *json, const char *name, const char *text);
 void json_string(struct json_out *json, const char *name, const char *bytes); /* or null */
+/* An array of the strings up to a NULL. `list` may be NULL too. */
+void json_strings(struct json_out *json, const char *name, char *const *list);
 void json_flag(struct json_out *json, const char *name, bool value);
 void json_integer(struct json_out *json, const char *name, __int128 value);
 void json_real(struct json_out *json, const char *name, double value);

@@ -7,6 +7,8 @@
 #include "model/text.h"
 #include "model/units.h"
 
+const char *const ending_names[] = { "returned", "unwound", "open", "unmeasured" };
+
 char *plain_label(const struct region *region)
 {
 	g_autofree char *label =
@@ -108,14 +110,22 @@ static void add_count(GString *marks, uint64_t count, const char *word)
 		g_string_append_printf(marks, ", %s %s", format_count(count).text, word);
 }
 
+GString *tally_marks(const struct tally *tally)
+{
+	GString *marks = g_string_new(NULL);
+
+	add_count(marks, tally->open, "open");
+	add_count(marks, less(tally->unwound, tally->crossed), "unwound");
+	add_count(marks, tally->unmeasured, "unmeasured");
+	add_count(marks, tally->crossed, "crossed");
+	add_count(marks, tally->unmatched, "unmatched");
+	return marks;
+}
+
 char *row_marks(const struct row *row)
 {
-	g_autoptr(GString) marks = g_string_new(NULL);
+	g_autoptr(GString) marks = tally_marks(&row->tally);
 
-	add_count(marks, row->tally.open, "open");
-	add_count(marks, row->tally.unwound, "unwound");
-	add_count(marks, row->tally.unmeasured, "unmeasured");
-	add_count(marks, row->tally.unmatched, "unmatched");
 	if (row_is_sampled(row))
 		g_string_append_printf(marks, ", sampled %s", format_percent(row->coverage).text);
 	else if (row->estimated)

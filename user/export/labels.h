@@ -25,7 +25,12 @@ char *plain_label(const struct region *region);
 /* Such as "worker (tid 813, pid 812)", printable. The caller frees it. */
 char *thread_title(const struct part *thread);
 
+/* Its calls that did not simply return, each count after ", ". The caller frees it. */
+GString *tally_marks(const struct tally *tally);
 /* Such as "2 open, 1 unwound", or "" for an exact row. The caller frees it. */
 char *row_marks(const struct row *row);
 /* Printable lines: the remarks under the table, then each marked row. `limit` 0 gives them all. */
 char **profile_marks(const struct profile *profile, size_t limit);
+
+/* By enum ending. */
+extern const char *const ending_names[];

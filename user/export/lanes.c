@@ -163,17 +163,3 @@ char *lane_process_title(const struct lane *lane)
 
 	return text_printable(title);
 }
-
-const char *call_mark(const struct call *call)
-{
-	switch (call->ending) {
-	case ENDED_UNMEASURED:
-		return "unmeasured";
-	case ENDED_OPEN:
-		return "open";
-	case ENDED_UNWOUND:
-		return "unwound";
-	default:
-		return call->already ? "open" : NULL;
-	}
-}

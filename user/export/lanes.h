@@ -45,5 +45,3 @@ struct placed_call lanes_place(struct lanes *lanes, const struct call *call);
 /* Printable names for a lane and its process. The caller frees them. */
 char *lane_title(const struct lane *lane);
 char *lane_process_title(const struct lane *lane);
-/* A word for how a call ended, or NULL if it began in the trace and returned. */
-const char *call_mark(const struct call *call);

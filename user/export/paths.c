@@ -15,7 +15,7 @@ static struct twig *twig_at(const GArray *twigs, uint32_t index)
 
 static uint32_t child_of(GArray *twigs, struct id_map *index, uint32_t parent, uint32_t region_id)
 {
-	uint32_t *slot = id_map_slot(index, (uint64_t)parent << 32 | region_id);
+	uint32_t *slot = id_map_slot(index, id_pair(parent, region_id));
 	struct twig twig = {
 		.path = { .region_id = region_id,
 			  .depth = parent ? twig_at(twigs, parent)->path.depth + 1 : 0 },

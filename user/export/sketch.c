@@ -121,8 +121,7 @@ void sketch_add(void *data, const struct call *call)
 		.busy_ns = less(placed.end_ns, placed.begin_ns),
 		.longest_ns = less(placed.end_ns, placed.begin_ns),
 		.name = name_of(sketch, call),
-		.marks = marks[call->ending] | (call->already ? STROKE_OPEN : 0) |
-			 (placed.clipped ? STROKE_CLIPPED : 0),
+		.marks = marks[call_ending(call)] | (placed.clipped ? STROKE_CLIPPED : 0),
 	};
 
 	if (level->len &&

@@ -26,29 +26,16 @@ struct page {
 	unsigned marks; /* those used, which the legend explains */
 };
 
-static void add_mark(GString *marks, uint64_t count, const char *word)
-{
-	if (count)
-		g_string_append_printf(marks, "%s%s %s", marks->len ? ", " : "(",
-				       format_count(count).text, word);
-}
-
 static void add_word(struct page *page, GString *marks, enum mark mark, const char *word)
 {
 	page->marks |= mark;
-	g_string_append_printf(marks, "%s%s", marks->len ? ", " : "(", word);
+	g_string_append_printf(marks, ", %s", word);
 }
 
 static void start_line(struct page *page, struct grid *grid, const struct row *row)
 {
-	g_autoptr(GString) marks = g_string_new(NULL);
+	g_autoptr(GString) marks = tally_marks(&row->tally);
 
-	add_mark(marks, row->tally.open, "open");
-	add_mark(marks, row->tally.unwound - MIN(row->tally.crossed, row->tally.unwound),
-		 "unwound");
-	add_mark(marks, row->tally.unmeasured, "unmeasured");
-	add_mark(marks, row->tally.crossed, "crossed");
-	add_mark(marks, row->tally.unmatched, "unmatched");
 	if (row->counted_only)
 		add_word(page, marks, MARK_COUNTED, "counted");
 	if (row_is_mostly_probe_cost(row))
@@ -56,7 +43,7 @@ static void start_line(struct page *page, struct grid *grid, const struct row *r
 	if (row->region->inlined)
 		add_word(page, marks, MARK_INLINED, "inlined");
 	if (marks->len)
-		g_string_append_c(marks, ')');
+		g_string_append_c(g_string_overwrite(g_string_erase(marks, 0, 1), 0, "("), ')');
 	grid_line(grid, "", label_at(page->labels, row->region_id)->text, marks->str);
 }
 
@@ -283,8 +270,7 @@ static void write_legend(const struct page *page)
 		fputc('\n', page->out);
 	if (page->profile->run.cpu_time)
 		fputs("ACTIVE is exclusive time less BLOCKED. RUNNABLE is its part spent waiting "
-		      "for "
-		      "a CPU.\n",
+		      "for a CPU.\n",
 		      page->out);
 	for (size_t i = 0; i < G_N_ELEMENTS(meanings); i++) {
 		if (page->marks & 1U << i)

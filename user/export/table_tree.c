@@ -1,5 +1,6 @@
 /* The call tree as a table. With a row limit it shows the heaviest paths, wherever they are. */
 #include "export/grid.h"
+#include "export/labels.h"
 #include "model/units.h"
 
 /* Deeper lines show their depth as a number, so that recursion cannot push names off the page. */
@@ -9,11 +10,11 @@
 
 struct branch {
 	uint32_t first_child, next_sibling;
-	bool sampled;
 };
 
 struct walk {
 	const struct profile *profile;
+	const GArray *labels;
 	struct branch *branches;
 	struct grid *grid;
 	double total;
@@ -42,16 +43,9 @@ static uint32_t link_nodes(const struct profile *profile, struct branch *branche
 {
 	uint32_t count = profile->tree->len, first_root = NO_NODE;
 	g_autoptr(GArray) order = g_array_sized_new(FALSE, FALSE, sizeof(uint32_t), count);
-	g_autofree bool *sampled = g_new0(bool, profile->regions->len);
 
-	for (size_t i = 0; i < profile->tables.regions->len; i++) {
-		const struct row *row = row_at(profile->tables.regions, i);
-
-		sampled[row->region_id] = row_is_sampled(row);
-	}
 	for (uint32_t i = 0; i < count; i++) {
-		branches[i] = (struct branch){ NO_NODE, NO_NODE,
-					       sampled[node_at(profile, i)->region_id] };
+		branches[i] = (struct branch){ NO_NODE, NO_NODE };
 		g_array_append_val(order, i);
 	}
 	g_array_sort_with_data(order, compare_nodes, (void *)profile);
@@ -101,12 +95,12 @@ static void add_node(const struct walk *walk, uint32_t index)
 	const struct node *node = node_at(walk->profile, index);
 	const struct region *region = profile_region(walk->profile, node->region_id);
 	g_autofree char *indent = indent_of(walk, walk->branches[index].next_sibling == NO_NODE);
-	g_autofree char *label = region_label(region);
 	double share = walk->total > 0 ? (double)node->estimated_inclusive_ns / walk->total : 0;
 	bool timed = !region->counted_only;
-	g_autofree char *marks = marks_of(node, walk->branches[index].sampled);
+	const struct region_label *label = label_at(walk->labels, node->region_id);
+	g_autofree char *marks = marks_of(node, label->row && row_is_sampled(label->row));
 
-	grid_line(walk->grid, indent, label, marks);
+	grid_line(walk->grid, indent, label->text, marks);
 	grid_cell(walk->grid, format_count(node->calls).text, NULL);
 	time_cell(walk->grid, timed, node->estimated_inclusive_ns, node->net_inclusive_ns);
 	time_cell(walk->grid, timed, node->estimated_exclusive_ns, node->net_exclusive_ns);
@@ -134,7 +128,10 @@ void table_write_tree(FILE *out, const struct profile *profile, const struct tab
 	size_t shown = options->limit ? MIN(count, options->limit * LINES_PER_ROW) : count;
 	g_autofree struct branch *branches = g_new0(struct branch, count + 1);
 	g_autoptr(GString) stems = g_string_new(NULL);
-	struct walk walk = { profile, branches, grid_create(options, "CALL TREE"), 0, stems };
+	g_autoptr(GArray) labels = region_labels(profile);
+	struct walk walk = {
+		profile, labels, branches, grid_create(options, "CALL TREE"), 0, stems
+	};
 
 	for (uint32_t i = 0; i < count; i++)
 		walk.total += (double)node_at(profile, i)->estimated_exclusive_ns;

@@ -119,7 +119,8 @@ static void add_call(void *state, const struct call *call)
 {
 	struct trace *trace = state;
 	struct placed_call placed = lanes_place(&trace->lanes, call);
-	const char *mark = call_mark(call);
+	const char *mark =
+		call_ending(call) == ENDED_RETURNED ? NULL : ending_names[call_ending(call)];
 
 	while (trace->ids->len <= placed.lane->index)
 		add_ids(trace, trace->lanes.all->pdata[trace->ids->len]);
@@ -178,10 +179,7 @@ static void write_facts(FILE *out, const struct profile *profile)
 		"%s\",\"ph\":\"i\",\"s\":\"g\",\"ts\":%s,\"pid\":0,\"tid\":0,\"args\":",
 		*marks ? "remarks" : "start", time);
 	json_open(&json, NULL, '{');
-	json_open(&json, "remarks", '[');
-	for (char **mark = marks; *mark; mark++)
-		json_string(&json, NULL, *mark);
-	json_close(&json, ']');
+	json_strings(&json, "remarks", marks);
 	json_close(&json, '}');
 	fputs("}],\n\"displayTimeUnit\":\"ns\",\n\"otherData\":", out);
 	json = (struct json_out){ .stream = out };

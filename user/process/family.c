@@ -91,7 +91,8 @@ static void add_groups_below(const char *top, GArray *pids)
 	}
 }
 
-char *cgroup_directory(const char *path, GError **error)
+/* The directory of a control group, given that or its name. */
+static char *cgroup_directory(const char *path, GError **error)
 {
 	/* As /proc/PID/cgroup shows it. */
 	const char *name = g_str_has_prefix(path, "0::") ? path + strlen("0::") : path;

@@ -47,5 +47,3 @@ char *process_thread_name(pid_t pid, pid_t tid);
 GArray *process_threads(pid_t pid);
 GArray *process_descendants(pid_t pid);
 GArray *cgroup_processes(const char *path, GError **error); /* with those of cgroups below it */
-/* The directory of a control group, given that or its name. The caller frees it. */
-char *cgroup_directory(const char *path, GError **error);

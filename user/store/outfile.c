@@ -66,7 +66,13 @@ static int create_successor(struct outfile *file, const struct stat *old)
 		errno = ESTALE;
 		return -1;
 	}
-	return create_beside(file, g_steal_pointer(&name), old->st_mode & 0666);
+	int fd = create_beside(file, g_steal_pointer(&name), old->st_mode & 0666);
+
+	/* Under sudo, a user's private file must stay theirs to read. Others may not give it away.
+	 */
+	if (fd >= 0 && fchown(fd, old->st_uid, old->st_gid) == 0)
+		fchmod(fd, old->st_mode & 0666);
+	return fd;
 }
 
 static int open_existing(struct outfile *file)
