@@ -1,7 +1,7 @@
 """Recursion, tail calls, jump tables, cold parts, and instructions that are unsafe to probe."""
 
 import pytest
-from harness import attach, build, launch, regions, run
+from harness import attach, build, launch, regions, report, run, spent
 from harness.checks import assert_bounded, assert_consistent, assert_ended, assert_tree
 
 NAP_NS = 2_000_000
@@ -49,6 +49,22 @@ def test_a_tail_callee_is_a_child(name):
     assert summary.row("usleep").calls == 86
     assert summary.paths()[f"{name}/usleep"].calls >= 43 - summary.row(name).unmeasured
     assert summary.paths()["usleep"].calls >= 43
+
+
+def test_a_call_that_ended_unseen_is_no_parent():
+    spent("record", "-o", "run.rec", *regions("brief", "blind:leaf"), "--", build("blind.c"))
+    summary = report("run.rec")
+    assert summary.row("brief").unmeasured == 1
+    assert_tree(summary, {"brief": 1, "leaf": 14})
+    within = report("run.rec", "--within", "brief")
+    assert within.calls() == {"brief": 1}
+    assert any("left out" in note for note in within.notes)
+
+
+def test_under_keeps_the_callees_of_a_call_that_ends_unseen():
+    summary = launch(build("blind.c"), "--under", "blind:lasting")
+    assert summary.row("lasting").unmeasured == 1
+    assert (summary.row("deeper").calls, summary.row("leaf").calls) == (1, 7)
 
 
 def test_a_chain_of_tail_calls():

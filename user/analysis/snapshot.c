@@ -28,6 +28,12 @@ static void copy_facts(struct profile *profile, const struct builder *builder)
 	g_array_append_vals(profile->anchors, facts->anchors->data, facts->anchors->len);
 	for (size_t i = 0; i < facts->notes->len; i++)
 		profile_add_note(profile, &g_array_index(facts->notes, struct note, i));
+	if (builder->withheld)
+		profile_add_note(
+			profile,
+			&(struct note){ .kind = NOTE_ADVICE,
+					.text = "What seemed to run within an unmeasured call is "
+						"left out, since that call may have been over." });
 	profile->progress = facts->progress;
 	profile->progress.time_ns = now_ns;
 	profile->limits = facts->limits;

@@ -123,7 +123,8 @@ struct builder {
 	GQueue ended, idle;	    /* tasks and tracks, oldest first */
 	size_t ended_rows, folded_rows;
 	uint64_t track_ids;
-	GArray *lifted; /* frames that are off their stack for the moment */
+	uint64_t withheld; /* tallies that tree.c holds back, or has dropped */
+	GArray *lifted;	   /* frames that are off their stack for the moment */
 
 	/* Holds the run, its anchors, notes, progress and limits, and no tables. */
 	struct profile *facts;

@@ -4,7 +4,8 @@
  * A blind call may have ended already, so what seems to run inside it may only follow it. While it
  * is open it stands on a path of its own, a stand-in, under which such calls gather. If it proves
  * to have been alive, they move under its real path; if not, under its caller's. Calls that count
- * only for being inside it have their tallies held back until then.
+ * only for being within it have their tallies held back until then. A run's scope is given the
+ * benefit of the doubt, since the run could not be asked again without it.
  */
 #include "analysis/state.h"
 
@@ -20,7 +21,7 @@ struct held_tally {
 /* What a path knows beyond its totals. All zero is a path that is not in doubt. */
 struct branch {
 	uint32_t stand_in; /* the nearest, which may be the path itself */
-	uint32_t missing;  /* bits of FRAME_INSIDE that its calls have only from blind ones */
+	uint32_t missing;  /* FRAME_WITHIN, if its calls have that only from blind ones */
 	uint32_t nesting;
 	bool listed;
 	GArray *held;	/* of the calls that it made */
@@ -122,6 +123,7 @@ uint32_t tree_tally_under(struct builder *builder, uint32_t parent, struct task 
 	struct held_tally held = { task, region, ledger_add_tally(builder) };
 
 	task->open_calls++;
+	builder->withheld++;
 	g_array_append_val(branch->held, held);
 	return held.tally;
 }
@@ -167,7 +169,7 @@ static void doubt(struct builder *builder, const struct stack *stack, struct fra
 	branch->fallback = caller ? caller->node : DISCARD;
 	branch->missing = branch->fallback != DISCARD
 				  ? branch_of(builder, branch->fallback)->missing
-				  : FRAME_INSIDE & ~(caller ? caller->flags : 0);
+				  : FRAME_WITHIN & ~(caller ? caller->flags : 0);
 	frame->node = path;
 	frame->flags |= FRAME_STANDS_IN;
 }
@@ -233,6 +235,7 @@ static void release_held(struct builder *builder, uint32_t path)
 		redirect_lifted(builder, held->tally, to);
 		ledger_release_tally(builder, held->tally);
 		held->task->open_calls--;
+		builder->withheld -= to != DISCARD;
 	}
 }
 
