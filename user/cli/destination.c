@@ -17,18 +17,19 @@ static void undo_and_die(int number)
 {
 	if (unfinished && getpid() == owner)
 		outfile_undo(unfinished);
-	signal(number, SIG_DFL);
 	raise(number);
 }
 
 /* One that is ignored stays so, also for a launched command. */
 static void catch_signals(void)
 {
+	const struct sigaction once = { .sa_handler = undo_and_die, .sa_flags = SA_RESETHAND };
+
 	for (size_t i = 0; i < G_N_ELEMENTS(fatal_signals); i++) {
 		struct sigaction action;
 
 		if (sigaction(fatal_signals[i], NULL, &action) == 0 && action.sa_handler == SIG_DFL)
-			signal(fatal_signals[i], undo_and_die);
+			sigaction(fatal_signals[i], &once, NULL);
 	}
 }
 
