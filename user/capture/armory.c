@@ -14,6 +14,9 @@
 /* An exit that is no longer needed stays until it has cost about as much as removing it would. */
 #define SPARE_NS 200000
 #define MAX_SMALL_BATCHES 96
+/* A target stalls until the probes that turned hot are gone, so under a budget links are small. */
+#define FINE_BATCH_SITES 6
+#define FINE_LINKS 1024
 #define FEW_DESCRIPTORS 4096
 #define FIRST_REVIEW 16
 
@@ -22,6 +25,7 @@ struct batch {
 	GPtrArray *sites;
 	GArray *links; /* struct link */
 	bool stale;
+	bool fine; /* its sites are always on, under a budget */
 };
 
 struct armory {
@@ -29,6 +33,7 @@ struct armory {
 	GPtrArray *batches;
 	GPtrArray *changed; /* sites */
 	guint batch_sites, max_small_batches;
+	guint unpaced; /* sites linked since the last pause */
 	uint16_t fetch_lists;
 	GHashTable *fetch_ids; /* by GBytes */
 };
@@ -138,14 +143,37 @@ static bool begins_calls(const struct site *site)
 	return false;
 }
 
-/* Sites of one class can share a link, and tend to be disarmed together. */
-static uint64_t class_of(const struct site *site)
+static bool is_fine(const struct armory *armory, const struct site *site)
 {
-	bool begins = begins_calls(site);
+	return site->live->steady && armory->batch_sites == BATCH_SITES &&
+	       armory->capture->options.max_overhead > 0;
+}
+
+/* Sites of one class can share a link, and tend to be disarmed together. */
+static uint64_t class_of(const struct armory *armory, const struct site *site)
+{
+	bool begins = is_fine(armory, site) || begins_calls(site);
 	bool stays = begins || (site->roles[0].kind == ROLE_RESUME && !site->stepped);
 
 	return (uint64_t)site->module->id << 4 | (site->fetches != NULL) << 3 |
 	       (site->live->steady > 0) << 2 | begins << 1 | stays;
+}
+
+static guint fine_limit(const struct capture *capture)
+{
+	size_t sites = (size_t)capture->plan.sites->len * g_hash_table_size(capture->processes);
+
+	return (guint)CLAMP(sites / FINE_LINKS, FINE_BATCH_SITES, BATCH_SITES);
+}
+
+/* Each probe briefly blocks every fork on the host; this lets them through. */
+static void pace(struct armory *armory, guint sites)
+{
+	armory->unpaced += sites;
+	if (armory->unpaced < EXIT_BATCH_SITES / 2)
+		return;
+	armory->unpaced = 0;
+	engine_drain(armory->capture);
 }
 
 struct ranked_site {
@@ -188,6 +216,7 @@ static void add_batch(struct armory *armory, const struct ranked_site *sites, gu
 	g_autoptr(GList) processes = g_hash_table_get_values(capture->processes);
 
 	batch->module = sites[0].site->module;
+	batch->fine = is_fine(armory, sites[0].site);
 	batch->sites = g_ptr_array_sized_new(count);
 	batch->links = g_array_new(FALSE, FALSE, sizeof(struct link));
 	for (guint i = 0; i < count; i++) {
@@ -206,9 +235,11 @@ static void add_batch(struct armory *armory, const struct ranked_site *sites, gu
 }
 
 /* Exits move while tracing, and each move relinks their batch, so those batches are smaller. */
-static guint batch_limit(const struct armory *armory, uint64_t class)
+static guint batch_limit(const struct armory *armory, const struct ranked_site *first)
 {
-	return armory->batch_sites == BATCH_SITES && !(class & 1) ? EXIT_BATCH_SITES
+	if (is_fine(armory, first->site))
+		return fine_limit(armory->capture);
+	return armory->batch_sites == BATCH_SITES && !(first->class & 1) ? EXIT_BATCH_SITES
 								  : armory->batch_sites;
 }
 
@@ -219,20 +250,19 @@ static void add_batches(struct armory *armory, const GPtrArray *sites)
 	for (guint i = 0; i < sites->len; i++) {
 		struct site *site = sites->pdata[i];
 
-		all[i] = (struct ranked_site){ class_of(site), site->address, site };
+		all[i] = (struct ranked_site){ class_of(armory, site), site->address, site };
 	}
 	qsort(all, sites->len, sizeof(*all), compare_sites);
 	for (guint first = 0, end; first < sites->len && !engine_stopped(armory->capture);
 	     first = end) {
-		guint limit = batch_limit(armory, all[first].class);
+		guint limit = batch_limit(armory, &all[first]);
 
 		for (end = first + 1; end < sites->len && end - first < limit; end++)
 			if (all[end].class != all[first].class)
 				break;
 		add_batch(armory, all + first, end - first);
-		/* Each probe briefly blocks every fork on the host; this lets them through. */
-		if (end < sites->len && end - first > SMALL_BATCH)
-			engine_drain(armory->capture);
+		if (end < sites->len)
+			pace(armory, end - first);
 	}
 }
 
@@ -250,7 +280,7 @@ void armory_review(struct armory *armory, struct site *site)
 		note_change(armory, site);
 }
 
-/* Appends the sites that are newly wanted, and marks the batches that have an unwanted one. */
+/* Appends the newly wanted sites, and marks the batches with an unwanted one. Counts both. */
 static size_t take_changes(struct armory *armory, GPtrArray *wanted)
 {
 	size_t removed = 0;
@@ -268,6 +298,8 @@ static size_t take_changes(struct armory *armory, GPtrArray *wanted)
 		if (live->holders->len && !site->refused) {
 			if (!live->batch)
 				g_ptr_array_add(wanted, site);
+			else if (is_fine(armory, site) && !live->batch->fine)
+				live->batch->stale = true;
 		} else if (live->batch && !may_stay(armory, site)) {
 			live->batch->stale = true;
 			live->batch = NULL;
@@ -275,22 +307,32 @@ static size_t take_changes(struct armory *armory, GPtrArray *wanted)
 			removed++;
 		}
 	}
-	return removed;
+	return removed + wanted->len;
+}
+
+static bool is_small(const struct armory *armory, const struct batch *batch)
+{
+	return batch->sites->len < (batch->fine ? fine_limit(armory->capture) / 2 : SMALL_BATCH);
 }
 
 static void merge_small_batches(struct armory *armory)
 {
-	guint small = 0;
+	guint small = 0, room = 2 * armory->capture->plan.modules->len;
+	guint fine_room = FINE_LINKS / MAX(g_hash_table_size(armory->capture->processes), 1);
 
-	for (guint i = 0; i < armory->batches->len; i++)
-		small += ((struct batch *)armory->batches->pdata[i])->sites->len < SMALL_BATCH;
-	if (small <= armory->max_small_batches ||
-	    small - armory->max_small_batches <= 2 * armory->capture->plan.modules->len)
+	for (guint i = 0; i < armory->batches->len; i++) {
+		const struct batch *batch = armory->batches->pdata[i];
+
+		small += is_small(armory, batch);
+		if (batch->fine)
+			room = MAX(room, fine_room);
+	}
+	if (small <= armory->max_small_batches || small - armory->max_small_batches <= room)
 		return;
 	for (guint i = 0; i < armory->batches->len; i++) {
 		struct batch *batch = armory->batches->pdata[i];
 
-		batch->stale |= batch->sites->len < SMALL_BATCH;
+		batch->stale |= is_small(armory, batch);
 	}
 }
 
@@ -316,15 +358,19 @@ size_t armory_commit(struct armory *armory)
 	g_autoptr(GPtrArray) wanted = g_ptr_array_new();
 	g_autoptr(GPtrArray) kept = g_ptr_array_new();
 	g_autoptr(GPtrArray) stale = g_ptr_array_new();
-	size_t removed = take_changes(armory, wanted);
+	size_t changed = take_changes(armory, wanted);
 
 	merge_small_batches(armory);
 	take_stale(armory, stale, kept);
-	add_batches(armory, wanted);
+	/* Without a budget batches are large, and new sites cannot wait for them. */
+	if (armory->capture->options.max_overhead == 0)
+		add_batches(armory, wanted);
+	else
+		g_ptr_array_extend(kept, wanted, NULL, NULL);
 	add_batches(armory, kept);
 	for (guint i = 0; i < stale->len; i++)
 		free_batch(armory, stale->pdata[i]);
-	return removed + wanted->len;
+	return changed;
 }
 
 void armory_add_image(struct armory *armory, struct process *process, struct module *module)
@@ -335,8 +381,7 @@ void armory_add_image(struct armory *armory, struct process *process, struct mod
 		if (batch->module != module)
 			continue;
 		link_batch(armory, batch, process);
-		if (batch->sites->len > SMALL_BATCH)
-			engine_drain(armory->capture);
+		pace(armory, batch->sites->len);
 	}
 }
 

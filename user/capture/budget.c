@@ -13,6 +13,7 @@
 #define WINDOW_BURST_NS (1.0 * NS_PER_MS)
 /* After a demotion, what the remaining units may overspend before the next. */
 #define GRACE_NS (1.0 * NS_PER_MS)
+#define SWAMPED 0.5
 #define SITE_CHANGE_NS 2000
 #define LOAD_MEMORY_NS (500.0 * NS_PER_MS)
 
@@ -23,7 +24,7 @@ struct budget {
 	uint64_t blamed_since, last_pressed_at;
 	uint64_t worst_blame_ns; /* of one thread */
 	uint64_t change_ns;	 /* the cost of arming, not yet charged */
-	bool exhausted;
+	bool exhausted, swamped;
 };
 
 struct budget *budget_create(void)
@@ -44,6 +45,11 @@ size_t budget_waiting(const struct budget *budget)
 {
 	return budget->windows.waiting.length +
 	       (budget->windows.trial ? budget->windows.open->len : 0);
+}
+
+bool budget_swamped(const struct budget *budget)
+{
+	return budget->swamped;
 }
 
 void budget_admit(struct capture *capture)
@@ -182,6 +188,8 @@ void budget_charge(struct capture *capture, uint64_t elapsed_ns)
 	uint64_t stolen = (uint64_t)(sum > 0 ? MIN(squares / sum, 0.99 * elapsed) : 0);
 
 	windows->stolen_ns += stolen;
+	if (elapsed_ns)
+		budget->swamped = capture->options.max_overhead > 0 && steadiest > SWAMPED * elapsed;
 	work_charge(capture, (uint64_t)sum, stolen);
 	windows->steady_load =
 		(windows->steady_load * LOAD_MEMORY_NS + steadiest) / (LOAD_MEMORY_NS + elapsed);

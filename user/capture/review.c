@@ -1,5 +1,6 @@
 /* Decides, from counted hits and measured prices, where each hot function's calls should end. */
 #include "capture/armory.h"
+#include "capture/budget.h"
 #include "capture/demand.h"
 #include "capture/outlet.h"
 #include "capture/route.h"
@@ -301,7 +302,8 @@ void tiers_review(struct capture *capture)
 		if (site->roles[0].kind == ROLE_RESUME)
 			review_resumption(capture, site);
 		/* Without links, each site takes a tenth of a second to remove. */
-		if (programs_have_links(capture->programs) && !demand_review(capture, site))
+		if (programs_have_links(capture->programs) && !demand_review(capture, site) &&
+		    site->live->steady && !budget_swamped(capture->budget))
 			review_own_exit(capture, site);
 	}
 	g_ptr_array_set_size(capture->to_review, 0);
