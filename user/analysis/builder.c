@@ -19,6 +19,8 @@ static void apply_threadless(struct builder *builder, const struct event *event)
 		sampler_switch(&region->sampler, event->kind == EVENT_PAUSE,
 			       (struct moment){ event->time_ns, event->value }, builder->floor_ns,
 			       builder->options.to_ns);
+	else if (region && event->kind == EVENT_WINDOW_LENGTH)
+		sampler_correct(&region->sampler, event->value);
 }
 
 static void apply_span(struct builder *builder, struct task *task, const struct event *event)

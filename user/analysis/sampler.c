@@ -64,6 +64,7 @@ void sampler_switch(struct sampler *sampler, bool paused, struct moment now, uin
 
 	if (paused) {
 		sampler->window = (struct evidence){ .wall_ns = (double)inside, .net_ns = net_ns };
+		sampler->window_share = length ? (double)inside / (double)length : 0;
 	} else {
 		close_window(sampler);
 		sampler->gap_ns = MAX(net_ns, 0);
@@ -73,6 +74,12 @@ void sampler_switch(struct sampler *sampler, bool paused, struct moment now, uin
 	sampler->paused = paused;
 	sampler->since_ns = MAX(now.time_ns, sampler->since_ns);
 	sampler->since_stolen_ns = now.stolen_ns;
+}
+
+void sampler_correct(struct sampler *sampler, uint64_t net_ns)
+{
+	if (sampler->paused)
+		sampler->window.net_ns = (double)net_ns * sampler->window_share;
 }
 
 void sampler_restart(struct sampler *sampler, struct moment now)

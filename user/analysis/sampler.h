@@ -19,7 +19,8 @@ struct sampler {
 
 	double gap_ns; /* the net length of the gap before `window` */
 	struct evidence window;
-	double pool_gap_ns; /* gaps that wait for enough evidence */
+	double window_share; /* how much of that window counts */
+	double pool_gap_ns;  /* gaps that wait for enough evidence */
 	struct evidence pool, previous;
 	bool previous_follows_gap;
 	double seen, unseen;
@@ -32,6 +33,8 @@ struct moment {
 /* Only the time from `from_ns` to `to_ns` counts. */
 void sampler_switch(struct sampler *sampler, bool paused, struct moment now, uint64_t from_ns,
 		    uint64_t to_ns);
+/* Replaces the net length of the window that has just ended. */
+void sampler_correct(struct sampler *sampler, uint64_t net_ns);
 /* Forgets all but whether it is paused. */
 void sampler_restart(struct sampler *sampler, struct moment now);
 

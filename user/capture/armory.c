@@ -149,14 +149,22 @@ static bool is_fine(const struct armory *armory, const struct site *site)
 	       armory->capture->options.max_overhead > 0;
 }
 
+/* The units of a window leave it one by one, so each has links of its own. */
+static uint64_t owner_of(const struct site *site)
+{
+	const struct unit *unit = site->live->holders->len ? site->live->holders->pdata[0] : NULL;
+
+	return unit && !site->live->steady && unit->live->state != UNIT_OFF ? unit->id : 0;
+}
+
 /* Sites of one class can share a link, and tend to be disarmed together. */
 static uint64_t class_of(const struct armory *armory, const struct site *site)
 {
 	bool begins = is_fine(armory, site) || begins_calls(site);
 	bool stays = begins || (site->roles[0].kind == ROLE_RESUME && !site->stepped);
 
-	return (uint64_t)site->module->id << 4 | (site->fetches != NULL) << 3 |
-	       (site->live->steady > 0) << 2 | begins << 1 | stays;
+	return owner_of(site) << 32 | (uint64_t)site->module->id << 4 |
+	       (site->fetches != NULL) << 3 | (site->live->steady > 0) << 2 | begins << 1 | stays;
 }
 
 static guint fine_limit(const struct capture *capture)
@@ -240,7 +248,7 @@ static guint batch_limit(const struct armory *armory, const struct ranked_site *
 	if (is_fine(armory, first->site))
 		return fine_limit(armory->capture);
 	return armory->batch_sites == BATCH_SITES && !(first->class & 1) ? EXIT_BATCH_SITES
-								  : armory->batch_sites;
+									 : armory->batch_sites;
 }
 
 static void add_batches(struct armory *armory, const GPtrArray *sites)

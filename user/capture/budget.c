@@ -1,5 +1,6 @@
 #include "capture/budget.h"
 
+#include "capture/demand.h"
 #include "capture/outlet.h"
 #include "capture/units.h"
 #include "capture/windows.h"
@@ -189,7 +190,8 @@ void budget_charge(struct capture *capture, uint64_t elapsed_ns)
 
 	windows->stolen_ns += stolen;
 	if (elapsed_ns)
-		budget->swamped = capture->options.max_overhead > 0 && steadiest > SWAMPED * elapsed;
+		budget->swamped =
+			capture->options.max_overhead > 0 && steadiest > SWAMPED * elapsed;
 	work_charge(capture, (uint64_t)sum, stolen);
 	windows->steady_load =
 		(windows->steady_load * LOAD_MEMORY_NS + steadiest) / (LOAD_MEMORY_NS + elapsed);
@@ -273,7 +275,7 @@ static void squeeze(struct capture *capture)
 	struct budget *budget = capture->budget;
 	double total = 0, worst = (double)MAX(budget->worst_blame_ns, 1);
 	double period = (double)(capture->position - budget->blamed_since);
-	double net = MAX(period - worst, period / 100);
+	double net = load_net_ns(period, worst);
 	double allowed = capture->options.max_overhead * STEADY_SHARE * AIM * net +
 			 MIN(GRACE_NS / 20, capture->options.max_overhead * BURST_NS / 4);
 	g_autoptr(GPtrArray) units = blamed_units(capture, &total);
@@ -282,7 +284,7 @@ static void squeeze(struct capture *capture)
 	for (guint i = 0; i < units->len; i++) {
 		struct unit *unit = units->pdata[i];
 
-		if (excess > 0)
+		if (excess > 0 && !demand_relieve(capture, unit))
 			demote(capture, unit, unit->live->blame / total * worst / net);
 		excess -= unit->live->blame;
 		unit->live->blame = 0;

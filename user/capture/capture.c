@@ -10,6 +10,7 @@
 #include "capture/armory.h"
 #include "capture/budget.h"
 #include "capture/calibrate.h"
+#include "capture/cascade.h"
 #include "capture/clock.h"
 #include "capture/demand.h"
 #include "capture/images.h"
@@ -76,6 +77,7 @@ static struct capture *create(const struct capture_options *options)
 	capture->budget = budget_create();
 	capture->targets = targets_create();
 	capture->work = work_create();
+	capture->cascade = cascade_create();
 	capture->files = images_create_files();
 	capture->routes = tiers_create_routes();
 	capture->processes = g_hash_table_new(NULL, NULL);
@@ -312,6 +314,7 @@ void capture_destroy(struct capture *capture)
 	outlet_deinit(&capture->outlet);
 	budget_destroy(capture->budget);
 	work_destroy(capture->work);
+	cascade_destroy(capture->cascade);
 	g_clear_pointer(&capture->selection, selection_destroy);
 	g_clear_pointer(&capture->never_sampled, selection_destroy);
 	g_clear_pointer(&capture->scope, selection_destroy);

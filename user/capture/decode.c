@@ -1,5 +1,6 @@
 #include "capture/decode.h"
 
+#include "capture/cascade.h"
 #include "capture/demand.h"
 #include "capture/images.h"
 #include "capture/outlet.h"
@@ -61,6 +62,8 @@ static void begin_call(const struct firing *firing, enum event_kind kind)
 	struct event event = { .kind = kind, .frame = firing->frame, .region = live->region };
 
 	live->calls++;
+	if (capture->logs_calls)
+		cascade_note(capture->cascade, firing->thread, unit);
 	if (live->departures)
 		demand_call_begins(capture, unit);
 	if (kind == EVENT_ENTER)

@@ -55,15 +55,20 @@ static bool may_move_instead(struct capture *capture, const struct unit *unit)
 	return callers->len > 0;
 }
 
-static bool suits(struct capture *capture, const struct unit *unit, const struct site *site)
+static bool is_eligible(const struct unit *unit)
 {
 	const struct unit_live *live = unit->live;
 
-	return unit->kind == UNIT_FUNCTION && !unit->tap && !unit->escapes && !site->go &&
+	return unit->kind == UNIT_FUNCTION && !unit->tap && !unit->escapes &&
 	       live->state == UNIT_WATCHED && live->steady && !live->tried_demand &&
 	       (live->exits == EXITS_OWN || live->exits == EXITS_PINNED) &&
-	       site->live->hits > HITS_A_CALL * (live->calls + 1) && !is_own(unit, site) &&
-	       !may_move_instead(capture, unit);
+	       !((const struct site *)unit->openers->pdata[0])->go;
+}
+
+static bool suits(struct capture *capture, const struct unit *unit, const struct site *site)
+{
+	return is_eligible(unit) && site->live->hits > HITS_A_CALL * (unit->live->calls + 1) &&
+	       !is_own(unit, site) && !may_move_instead(capture, unit);
 }
 
 static bool start(struct capture *capture, struct unit *unit)
@@ -104,6 +109,19 @@ bool demand_review(struct capture *capture, const struct site *site)
 	for (guint i = 0; i < holders->len; i++)
 		all &= start(capture, holders->pdata[i]);
 	return all;
+}
+
+bool demand_relieve(struct capture *capture, struct unit *unit)
+{
+	double entries_ns = 0;
+
+	if (!is_eligible(unit))
+		return false;
+	for (guint i = 0; i < unit->openers->len; i++)
+		entries_ns += (double)((struct site *)unit->openers->pdata[i])->live->blame_ns;
+	if (entries_ns * HITS_A_CALL > unit->live->blame)
+		return false;
+	return start(capture, unit);
 }
 
 void demand_call_begins(struct capture *capture, struct unit *unit)

@@ -10,6 +10,8 @@
 
 /* Whether the units that hold this site are for this file to relieve, now or once it is dearer. */
 bool demand_review(struct capture *capture, const struct site *site);
+/* For a unit that is about to be sampled. True if its blame is others', and it is rid of that. */
+bool demand_relieve(struct capture *capture, struct unit *unit);
 /* Whether the unit needs this one of its closers now. */
 bool demand_needs(const struct unit *unit, const struct site *closer);
 void demand_call_begins(struct capture *capture, struct unit *unit);

@@ -9,6 +9,7 @@
 #pragma once
 
 #include "capture/capture.h"
+#include "capture/pacing.h"
 #include "kernel/programs.h"
 #include "plan/plan.h"
 
@@ -73,7 +74,10 @@ struct unit_live {
 	uint64_t paused_at;
 	uint64_t observed_ns; /* in windows, since it was last always on */
 	double load;	      /* probe time for each unit of the target's own time */
+	double recent_cost_ns, recent_net_ns; /* what that is known from */
 	double blame;
+	struct pace pace;
+	double paced_rate; /* its latest, or 0 */
 };
 
 /* A file as one process maps it. */
@@ -172,6 +176,7 @@ struct capture {
 	int64_t clock_offset; /* of our time namespace */
 	uint64_t position;
 	uint64_t last_hit_at, last_blind_at;
+	bool logs_calls; /* for the cascade */
 	bool polls_fast; /* some probe may have to be armed at short notice */
 
 	struct programs *programs;
@@ -185,6 +190,7 @@ struct capture {
 	struct budget *budget;
 	struct targets *targets;
 	struct work *work;
+	struct cascade *cascade;
 	GHashTable *files;     /* see images.c */
 	GHashTable *processes; /* by pid */
 	GHashTable *threads;   /* by tid */

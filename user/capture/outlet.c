@@ -200,17 +200,13 @@ static void remember(struct unit_live *live, const struct event *event)
 	g_array_append_vals(live->history, event, 1);
 }
 
-void outlet_unit_event(struct capture *capture, struct unit *unit, enum event_kind kind)
+static void tell_regions(struct capture *capture, struct unit *unit, enum event_kind kind,
+			 uint64_t value)
 {
 	struct unit_live *live = unit->live;
-
-	work_update(capture);
-
-	const struct event event = {
-		.kind = kind,
-		.time_ns = outlet_time(&capture->outlet, capture->position),
-		.value = kind == EVENT_FORGET ? 0 : capture->outlet.progress.stolen_ns,
-	};
+	const struct event event = { .kind = kind,
+				     .time_ns = outlet_time(&capture->outlet, capture->position),
+				     .value = value };
 
 	if (!capture->outlet.started)
 		return;
@@ -220,6 +216,18 @@ void outlet_unit_event(struct capture *capture, struct unit *unit, enum event_ki
 		remember(live, &event);
 	for (guint i = 0; live->regions && i < live->regions->len; i++)
 		add_event(capture, event, g_array_index(live->regions, uint32_t, i));
+}
+
+void outlet_unit_event(struct capture *capture, struct unit *unit, enum event_kind kind)
+{
+	work_update(capture);
+	tell_regions(capture, unit, kind,
+		     kind == EVENT_FORGET ? 0 : capture->outlet.progress.stolen_ns);
+}
+
+void outlet_window_length(struct capture *capture, struct unit *unit, uint64_t net_ns)
+{
+	tell_regions(capture, unit, EVENT_WINDOW_LENGTH, net_ns);
 }
 
 void outlet_forget_token(struct capture *capture, uint64_t token)

@@ -1,5 +1,6 @@
 #include "capture/tiers.h"
 
+#include "capture/budget.h"
 #include "capture/images.h"
 #include "capture/route.h"
 #include "capture/units.h"
@@ -154,6 +155,7 @@ static bool wants_static_callers(const struct capture *capture, const struct uni
 	size_t limit = capture->options.max_overhead > 0 ? NARROW_SELECTION : MAX_EAGER_FUNCTIONS;
 
 	return unit->live->steady && programs_have_links(capture->programs) &&
+	       !budget_swamped(capture->budget) &&
 	       (unit->live->calls || capture->functions <= limit);
 }
 

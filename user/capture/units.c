@@ -54,6 +54,12 @@ static void hold_all(struct capture *capture, struct unit *unit, const GPtrArray
 		unit_hold(capture, unit, sites->pdata[i]);
 }
 
+void unit_hold_entries(struct capture *capture, struct unit *unit)
+{
+	if (unit->live->state == UNIT_OFF)
+		hold_all(capture, unit, unit->openers);
+}
+
 void unit_sync(struct capture *capture, struct unit *unit)
 {
 	struct unit_live *live = unit->live;

@@ -10,6 +10,8 @@ void units_free(struct capture *capture);
 /* Makes the sites that the unit holds those that its state calls for. */
 void unit_sync(struct capture *capture, struct unit *unit);
 void unit_hold(struct capture *capture, struct unit *unit, struct site *site);
+/* For a unit that is off: its calls cost and can be counted, but make no events. */
+void unit_hold_entries(struct capture *capture, struct unit *unit);
 
 /* It is watched from the next engine_settle(). */
 void unit_watch(struct capture *capture, struct unit *unit, bool steady);

@@ -1,22 +1,15 @@
-/*
- * Estimates divide what a window saw by its length less the probes' cost, so an error in the
- * prices grows with that cost. Hence small groups, whose probes together slow the target
- * moderately. A window's length is fixed before it opens, so that it does not favour busy moments.
- */
 #include "capture/windows.h"
 
+#include "capture/cascade.h"
 #include "capture/outlet.h"
 #include "capture/units.h"
 #include "capture/work.h"
 #include "model/units.h"
 
-#define GROUP_LOAD 0.5
 #define GROUP_UNITS 256
-#define WINDOW_COST_NS 1200000.0
-#define LEAST_NET_SHARE 0.1
-#define SHORTEST_NS 500000.0
-#define LONGEST_NS (100.0 * NS_PER_MS)
-/* A window that costs this much more than foreseen closes early. */
+#define GROUP_COST_NS (16 * UNIT_QUOTA_NS)
+#define USUAL_WINDOW_NS (4.0 * NS_PER_MS)
+/* A trial closes early once it has cost this much, and late if the target has not run. */
 #define OVERRUN_NS (3 * NS_PER_MS)
 #define PATIENCE_NS (10 * NS_PER_MS)
 #define TRIAL_NS (3 * NS_PER_MS)
@@ -66,6 +59,7 @@ void windows_add(struct capture *capture, struct windows *windows, struct unit *
 	unit_pause(capture, unit);
 	set_load(capture, unit, load);
 	unit->live->observed_ns = 0;
+	unit->live->recent_cost_ns = unit->live->recent_net_ns = unit->live->paced_rate = 0;
 	g_queue_push_head(&windows->sampled, unit);
 	if (windows->due > capture->position && windows->sampled.length <= NARROW_SELECTION) {
 		windows->loan_gap_ns = FIRST_LOAN_NS;
@@ -77,76 +71,51 @@ static void take_trial(struct windows *windows)
 {
 	while (windows->waiting.length && windows->open->len < windows->trial_units)
 		g_ptr_array_add(windows->open, g_queue_pop_head(&windows->waiting));
-	windows->length_ns = TRIAL_NS;
 }
 
+/* A load from before a unit's first window may be far too low. */
 static void take_group(struct windows *windows)
 {
-	double load = 0;
+	double cost_ns = 0;
 
-	while (windows->sampled.length && windows->open->len < GROUP_UNITS) {
-		struct unit *unit = g_queue_peek_head(&windows->sampled);
+	while (windows->sampled.length && windows->open->len < GROUP_UNITS &&
+	       cost_ns < GROUP_COST_NS) {
+		struct unit *unit = g_queue_pop_head(&windows->sampled);
 
-		if (windows->open->len && load + unit->live->load > GROUP_LOAD)
-			break;
-		load += unit->live->load;
-		g_ptr_array_add(windows->open, g_queue_pop_head(&windows->sampled));
+		cost_ns += CLAMP(unit->live->load * USUAL_WINDOW_NS,
+				 unit->live->observed_ns ? 0 : UNIT_QUOTA_NS / 2, UNIT_QUOTA_NS);
+		g_ptr_array_add(windows->open, unit);
 	}
-	double length = WINDOW_COST_NS * (1 + load) / MAX(load, 1e-9);
-
-	windows->length_ns = (uint64_t)(CLAMP(length, SHORTEST_NS, LONGEST_NS) *
-					g_rand_double_range(windows->random, 0.8, 1.2));
 }
 
 /*
  * A few hot functions take nearly all of the target's time for as long as a trial's probes are in,
- * and most of that is spent arming and disarming. So it has only entries, and makes no events.
+ * and most of that is spent arming and disarming. So it has only entries.
  */
-static void hold_entries(struct capture *capture, struct unit *unit)
+static void open_trial(struct capture *capture, struct windows *windows)
 {
-	for (guint i = 0; unit->live->state == UNIT_OFF && i < unit->openers->len; i++)
-		unit_hold(capture, unit, unit->openers->pdata[i]);
-}
-
-static void begin_trial(struct capture *capture, const struct windows *windows)
-{
+	take_trial(windows);
+	for (guint i = 0; i < windows->open->len; i++)
+		unit_hold_entries(capture, windows->open->pdata[i]);
+	units_step(capture);
+	engine_settle(capture);
 	engine_catch_up(capture);
 	for (guint i = 0; i < windows->open->len; i++)
 		unit_reset_window_cost(windows->open->pdata[i]);
-}
-
-/* Entries that stayed would be relinked first, with the hot ones firing meanwhile. */
-static void end_trial(struct capture *capture, const struct windows *windows)
-{
-	if ((double)(windows->stolen_ns - windows->stolen_before) < WINDOW_COST_NS / 4)
-		return;
-	for (guint i = 0; i < windows->open->len; i++)
-		unit_sync(capture, windows->open->pdata[i]);
-	engine_settle(capture);
-}
-
-static void open_window(struct capture *capture, struct windows *windows)
-{
-	work_start(capture);
-	windows->trial = windows->waiting.length > 0;
-	if (windows->trial)
-		take_trial(windows);
-	else
-		take_group(windows);
-	for (guint i = 0; i < windows->open->len; i++) {
-		if (windows->trial)
-			hold_entries(capture, windows->open->pdata[i]);
-		else
-			unit_watch(capture, windows->open->pdata[i], false);
-	}
-	units_step(capture);
-	engine_settle(capture);
-	if (windows->trial)
-		begin_trial(capture, windows);
 	windows->cpu_before = work_cpu_ns(capture);
 	windows->opened_at = capture->position;
 	windows->stolen_before = windows->stolen_ns;
 	windows->cost_before = windows->cost_ns;
+}
+
+static void open_group(struct capture *capture, struct windows *windows)
+{
+	take_group(windows);
+	for (guint i = 0; i < windows->open->len; i++)
+		unit_watch(capture, windows->open->pdata[i], false);
+	units_step(capture);
+	engine_settle(capture);
+	cascade_begin(capture, windows->open);
 }
 
 static int compare_loads(const void *left, const void *right)
@@ -158,25 +127,37 @@ static int compare_loads(const void *left, const void *right)
 }
 
 /* A unit's load is its cost to one thread, for each unit of the time that was left to it. */
-static void measure_loads(struct capture *capture, struct windows *windows)
+static void end_trial(struct capture *capture, struct windows *windows)
 {
 	double stolen = (double)(windows->stolen_ns - windows->stolen_before);
-	uint64_t ran_ns = MAX(windows->length_ns, work_cpu_ns(capture) - windows->cpu_before);
+	uint64_t ran_ns = MAX(TRIAL_NS, work_cpu_ns(capture) - windows->cpu_before);
 	double length = (double)MAX(MIN(capture->position - windows->opened_at, ran_ns), 1);
-	double net = MAX(length - stolen, LEAST_NET_SHARE * length);
 	double per_thread = stolen / (double)MAX(windows->cost_ns - windows->cost_before, 1);
 
 	for (guint i = 0; i < windows->open->len; i++) {
 		struct unit *unit = windows->open->pdata[i];
-		struct unit_live *live = unit->live;
-		double load = unit_window_cost(unit) * per_thread / net;
 
-		if (windows->trial)
-			live->load = unit->closers->len ? 2 * load : load;
-		else
-			live->load = MAX((live->load + 3 * load) / 4, live->load / 8);
-		live->observed_ns += windows->trial ? 0 : (uint64_t)net;
+		unit->live->load = (unit->closers->len ? 2 : 1) * unit_window_cost(unit) *
+				   per_thread / load_net_ns(length, stolen);
 	}
+	if (stolen < LEAST_WINDOW_NS / 4)
+		return;
+	/* Entries that stayed would be relinked first, with the hot ones firing meanwhile. */
+	for (guint i = 0; i < windows->open->len; i++)
+		unit_sync(capture, windows->open->pdata[i]);
+	engine_settle(capture);
+}
+
+/* Reshuffled a little, so that groups differ. One that paced others may be needed again at once. */
+static void requeue(struct capture *capture, struct windows *windows, struct unit *unit)
+{
+	int length = (int)windows->sampled.length;
+	bool pacer = !windows->trial && unit->live->pace.paced && unit->live->load < 1;
+
+	unit_sync(capture, unit);
+	set_load(capture, unit, unit->live->load);
+	g_queue_push_nth(&windows->sampled, unit,
+			 pacer ? 0 : length - g_rand_int_range(windows->random, 0, length / 2 + 1));
 }
 
 static void close_window(struct capture *capture, struct windows *windows)
@@ -184,9 +165,11 @@ static void close_window(struct capture *capture, struct windows *windows)
 	double room = capture->options.max_overhead * STEADY_SHARE * (windows->trial ? 1 : 0.8);
 	guint sampled = windows->sampled.length;
 
-	measure_loads(capture, windows);
+	engine_catch_up(capture);
 	if (windows->trial)
 		end_trial(capture, windows);
+	else
+		cascade_end(capture);
 	g_ptr_array_sort(windows->open, compare_loads);
 	for (guint i = 0; i < windows->open->len; i++) {
 		struct unit *unit = windows->open->pdata[i];
@@ -197,15 +180,7 @@ static void close_window(struct capture *capture, struct windows *windows)
 			windows->steady_load += live->load;
 			unit_watch(capture, unit, true);
 		} else if (live->state != UNIT_REFUSED) {
-			/* Reshuffled a little, so that groups differ from round to round. */
-			int back = g_rand_int_range(windows->random, 0,
-						    (int)windows->sampled.length / 4 + 1);
-
-			unit_pause(capture, unit);
-			unit_sync(capture, unit);
-			set_load(capture, unit, live->load);
-			g_queue_push_nth(&windows->sampled, unit,
-					 (int)windows->sampled.length - back);
+			requeue(capture, windows, unit);
 		}
 	}
 	if (windows->trial && windows->sampled.length == sampled)
@@ -221,28 +196,27 @@ static void spend_loan(const struct capture *capture, struct windows *windows)
 				   : capture->position + windows->loan_gap_ns;
 }
 
-/* A window in which the target has hardly run is kept open a little longer. */
-static bool awaits_target(struct capture *capture, const struct windows *windows)
+/* When to look at the trial again, or 0 once it should end. */
+static uint64_t trial_step(struct capture *capture, const struct windows *windows)
 {
-	uint64_t end = windows->opened_at + windows->length_ns;
+	uint64_t end = windows->opened_at + TRIAL_NS;
 
-	return capture->position >= end && capture->position < end + PATIENCE_NS &&
-	       work_cpu_ns(capture) - windows->cpu_before < MIN(windows->length_ns / 2, NS_PER_MS);
+	if (capture->position < end)
+		return windows->stolen_ns - windows->stolen_before < OVERRUN_NS ? end : 0;
+	return capture->position < end + PATIENCE_NS &&
+			       work_cpu_ns(capture) - windows->cpu_before < NS_PER_MS
+		       ? capture->position + NS_PER_MS / 4
+		       : 0;
 }
 
 uint64_t windows_step(struct capture *capture, struct windows *windows)
 {
 	if (windows->open->len) {
-		uint64_t end = windows->opened_at + windows->length_ns;
+		uint64_t next =
+			windows->trial ? trial_step(capture, windows) : cascade_step(capture);
 
-		if (capture->position < end &&
-		    windows->stolen_ns - windows->stolen_before <
-			    OVERRUN_NS +
-				    (uint64_t)(windows->steady_load * (double)windows->length_ns))
-			return end;
-		if (awaits_target(capture, windows))
-			return capture->position + (uint64_t)SHORTEST_NS / 2;
-		engine_catch_up(capture);
+		if (next)
+			return next;
 		close_window(capture, windows);
 		/* Not in the same breath: what it cost is known only after it is disarmed. */
 		windows->due =
@@ -255,6 +229,11 @@ uint64_t windows_step(struct capture *capture, struct windows *windows)
 	if (capture->position < due)
 		return due;
 	spend_loan(capture, windows);
-	open_window(capture, windows);
-	return windows->opened_at + windows->length_ns;
+	work_start(capture);
+	windows->trial = windows->waiting.length > 0;
+	if (windows->trial)
+		open_trial(capture, windows);
+	else
+		open_group(capture, windows);
+	return capture->position + NS_PER_MS / 2;
 }

@@ -11,9 +11,7 @@ struct windows {
 	GQueue sampled;
 	GPtrArray *open; /* the units of the current window */
 	bool trial;
-	uint64_t length_ns;
-	uint64_t opened_at;
-	uint64_t stolen_before, cost_before, cpu_before;
+	uint64_t opened_at, stolen_before, cost_before, cpu_before; /* of a trial */
 	uint64_t due; /* when the next may open; the budget moves it */
 	uint64_t loan_at, loan_gap_ns;
 	size_t trial_units;

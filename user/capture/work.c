@@ -16,7 +16,7 @@
 struct work {
 	GArray *counters; /* descriptors; NULL until tried, and empty if there are none */
 	double slowdown;  /* threads work side by side, and the clock must not outrun time */
-	double done_ns;
+	double done_ns, cost_ns;
 	uint64_t cpu_ns, updated_at; /* when `done_ns` was last advanced */
 };
 
@@ -134,7 +134,27 @@ void work_update(struct capture *capture)
 		(uint64_t)MAX(time_ns - work->done_ns / work->slowdown, 0);
 }
 
+struct work_reading work_read(struct capture *capture)
+{
+	work_update(capture);
+	return (struct work_reading){ capture->work->done_ns, capture->work->cost_ns };
+}
+
+uint64_t work_on_clock(const struct capture *capture, double net_ns)
+{
+	return (uint64_t)(net_ns / capture->work->slowdown);
+}
+
+/* A probe costs a little more in real code, and a load that is overrated is the safer error. */
+double load_net_ns(double length_ns, double cost_ns)
+{
+	return MAX(length_ns - 1.2 * cost_ns, length_ns / 30);
+}
+
 void work_charge(struct capture *capture, uint64_t total_ns, uint64_t per_thread_ns)
 {
-	capture->work->done_ns -= (double)(is_counting(capture->work) ? total_ns : per_thread_ns);
+	double cost_ns = (double)(is_counting(capture->work) ? total_ns : per_thread_ns);
+
+	capture->work->done_ns -= cost_ns;
+	capture->work->cost_ns += cost_ns;
 }

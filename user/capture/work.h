@@ -7,6 +7,11 @@
 
 #include "capture/engine.h"
 
+/* Summed over the threads. */
+struct work_reading {
+	double net_ns, cost_ns;
+};
+
 struct work *work_create(void);
 void work_destroy(struct work *work);
 
@@ -19,5 +24,10 @@ uint64_t work_cpu_ns(struct capture *capture);
 void work_reset(struct capture *capture);
 /* Brings `progress.stolen_ns` up to the drain's position. */
 void work_update(struct capture *capture);
+struct work_reading work_read(struct capture *capture);
+/* A reading's net time as the sink knows it, where it does not outrun the wall clock. */
+uint64_t work_on_clock(const struct capture *capture, double net_ns);
+/* What was left of a stretch of time, for working out loads. */
+double load_net_ns(double length_ns, double cost_ns);
 /* What the probes took in a step: from all threads, and from the one behind an average hit. */
 void work_charge(struct capture *capture, uint64_t total_ns, uint64_t per_thread_ns);

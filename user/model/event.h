@@ -90,6 +90,11 @@ enum event_kind {
 	 */
 	EVENT_LEND,
 	EVENT_RESTORE,
+	/*
+	 * With NO_THREAD, while `region` is paused: the time for which it was last watched, less
+	 * what was stolen, is better known than those events tell, and is `value`.
+	 */
+	EVENT_WINDOW_LENGTH,
 	EVENT_KINDS,
 };
 

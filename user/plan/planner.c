@@ -177,6 +177,7 @@ bool planner_exits(struct planner *planner, const GPtrArray *analyses, bool exac
 
 struct closing {
 	struct unit *unit;
+	guint own;  /* how many of its closers, the first, are in its own code */
 	bool ideal; /* each call costs one emulated exit, and nothing else fires those */
 };
 
@@ -186,6 +187,7 @@ static void add_exit(struct planner *planner, const struct code_site *site, bool
 	struct role role = { .kind = ROLE_RETURN, .unit = own ? closing->unit : NULL };
 
 	sites_add(closing->unit->closers, plan_role(planner->plan, planner->module, site, role));
+	closing->own = own ? closing->unit->closers->len : closing->own;
 	closing->ideal &= own && !site->stepped && site->condition == CONDITION_ALWAYS;
 }
 
@@ -200,10 +202,13 @@ static bool makes_tail_call(const struct analysis *analysis)
 void planner_close(struct planner *planner, struct unit *unit, const GPtrArray *analyses)
 {
 	struct plan *plan = planner->plan;
-	struct closing closing = { unit, true };
+	struct closing closing = { unit, 0, true };
 
 	unit->escapes =
 		!planner_exits(planner, analyses, plan->options.exact_sites, add_exit, &closing);
+	/* Its callers see all its calls end, so it need not pay for its tail callees' exits too. */
+	if (unit->escapes && !unit->tap)
+		g_ptr_array_set_size(unit->closers, (int)closing.own);
 	unit->tail_calls |= unit->escapes;
 	unit->knows_caller = unit->escapes || (!closing.ideal && !plan->options.exact_sites);
 	for (guint i = 0; i < analyses->len; i++)

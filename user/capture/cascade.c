@@ -1,0 +1,287 @@
+#include "capture/cascade.h"
+
+#include "capture/outlet.h"
+#include "capture/units.h"
+#include "capture/work.h"
+#include "model/units.h"
+
+/* Loads: that of a stage that can be timed, and what units leave a heavier one for. */
+#define LIGHT_LOAD 0.7
+#define AIMED_LOAD 0.3
+/* The light stage lasts until it has cost this much, within these lengths. */
+#define LIGHT_COST_NS 900000.0
+#define SHORTEST_NS (3 * NS_PER_MS)
+#define LONGEST_NS (60 * NS_PER_MS)
+#define LOOK_NS 250000
+#define MAX_LOGGED 32768
+#define STAYED UINT32_MAX
+/* A rate from fewer calls would be mostly chance. */
+#define LEAST_CALLS 16
+#define MEMORY 0.6
+
+struct member {
+	struct unit *unit;
+	uint64_t first_call, calls;
+	double cost_ns, cost_before_ns; /* so far, and before this stage */
+	struct work_reading stretch;	/* until it left */
+};
+
+/* Times are on the clock of work.h, except for the two that end in `at`. */
+struct cascade {
+	GArray *members;
+	GArray *log;
+	guint stage_place; /* in the log */
+	uint64_t opened_at, stage_at;
+	struct work_reading opening, stage;
+	double earlier_net_ns; /* of the stages before this one */
+	bool light;
+};
+
+struct cascade *cascade_create(void)
+{
+	struct cascade *cascade = g_new0(struct cascade, 1);
+
+	cascade->members = g_array_new(FALSE, FALSE, sizeof(struct member));
+	cascade->log = g_array_new(FALSE, FALSE, sizeof(struct logged_call));
+	return cascade;
+}
+
+void cascade_destroy(struct cascade *cascade)
+{
+	g_array_unref(cascade->members);
+	g_array_unref(cascade->log);
+	g_free(cascade);
+}
+
+static struct member *member_at(const struct cascade *cascade, guint index)
+{
+	return &g_array_index(cascade->members, struct member, index);
+}
+
+static bool is_present(const struct member *member)
+{
+	return member->unit->live->pace.until == STAYED;
+}
+
+static struct work_reading work_since(struct capture *capture, struct work_reading before)
+{
+	struct work_reading now = work_read(capture);
+
+	return (struct work_reading){ now.net_ns - before.net_ns, now.cost_ns - before.cost_ns };
+}
+
+static double safe_net_ns(struct work_reading stretch)
+{
+	return MAX(load_net_ns(stretch.net_ns + stretch.cost_ns, stretch.cost_ns), 1);
+}
+
+static void update_members(struct cascade *cascade)
+{
+	for (guint i = 0; i < cascade->members->len; i++) {
+		struct member *member = member_at(cascade, i);
+
+		if (!is_present(member))
+			continue;
+		member->cost_ns = unit_window_cost(member->unit);
+		member->calls = member->unit->live->calls - member->first_call;
+	}
+}
+
+static void begin_stage(struct capture *capture)
+{
+	struct cascade *cascade = capture->cascade;
+
+	update_members(cascade);
+	for (guint i = 0; i < cascade->members->len; i++)
+		member_at(cascade, i)->cost_before_ns = member_at(cascade, i)->cost_ns;
+	cascade->stage = work_read(capture);
+	cascade->stage_at = capture->position;
+	cascade->stage_place = cascade->log->len;
+}
+
+void cascade_begin(struct capture *capture, const GPtrArray *units)
+{
+	struct cascade *cascade = capture->cascade;
+
+	for (guint i = 0; i < units->len; i++) {
+		struct unit *unit = units->pdata[i];
+		struct member member = { .unit = unit, .first_call = unit->live->calls };
+
+		unit->live->pace = (struct pace){ .until = STAYED };
+		g_array_append_val(cascade->members, member);
+	}
+	begin_stage(capture);
+	cascade->opening = cascade->stage;
+	cascade->opened_at = capture->position;
+	cascade->earlier_net_ns = 0;
+	cascade->light = false;
+	capture->logs_calls = true;
+}
+
+void cascade_note(struct cascade *cascade, const struct thread *thread, struct unit *unit)
+{
+	struct logged_call call = { &unit->live->pace, thread->tid, cascade->log->len };
+
+	if (unit->live->steady)
+		*call.pace = (struct pace){ .until = STAYED };
+	if (call.place < MAX_LOGGED)
+		g_array_append_val(cascade->log, call);
+}
+
+static int dearest_first(const void *left, const void *right)
+{
+	const struct member *a = left, *b = right;
+	double difference = a->cost_ns - a->cost_before_ns - (b->cost_ns - b->cost_before_ns);
+
+	return (difference < 0) - (difference > 0);
+}
+
+static void leave(struct capture *capture, struct member *member)
+{
+	member->unit->live->pace.until = capture->cascade->log->len;
+	member->stretch = work_since(capture, capture->cascade->opening);
+	unit_pause(capture, member->unit);
+}
+
+/* Units that have had their quota leave, but the cheapest that is called stays on for a stage. */
+static bool thin_out(struct capture *capture, struct work_reading stage)
+{
+	struct cascade *cascade = capture->cascade;
+	double quota = MAX(UNIT_QUOTA_NS, LEAST_WINDOW_NS / cascade->members->len), left = 0;
+	guint called = 0, leavers = 0;
+
+	g_array_sort(cascade->members, dearest_first);
+	for (guint i = 0; i < cascade->members->len; i++) {
+		const struct member *member = member_at(cascade, i);
+
+		left += member->cost_ns - member->cost_before_ns;
+		called += member->cost_ns > member->cost_before_ns;
+	}
+	for (guint i = 0; i < called && left > AIMED_LOAD * safe_net_ns(stage); i++) {
+		struct member *member = member_at(cascade, i);
+
+		if (member->cost_ns < quota || (i + 1 == called && leavers))
+			break;
+		left -= member->cost_ns - member->cost_before_ns;
+		leave(capture, member);
+		leavers++;
+	}
+	return leavers > 0;
+}
+
+static bool any_present(const struct cascade *cascade)
+{
+	for (guint i = 0; i < cascade->members->len; i++)
+		if (is_present(member_at(cascade, i)))
+			return true;
+	return false;
+}
+
+uint64_t cascade_step(struct capture *capture)
+{
+	struct cascade *cascade = capture->cascade;
+	struct work_reading stage = work_since(capture, cascade->stage);
+	uint64_t length = capture->position - cascade->stage_at;
+	double cost_ns = 0;
+
+	update_members(cascade);
+	for (guint i = 0; i < cascade->members->len; i++)
+		cost_ns += member_at(cascade, i)->cost_ns - member_at(cascade, i)->cost_before_ns;
+	cascade->light = stage.cost_ns <= LIGHT_LOAD * stage.net_ns;
+	if (!cascade->light && thin_out(capture, stage)) {
+		units_step(capture);
+		engine_settle(capture);
+		/* The probes of those that left fire for a moment longer. */
+		g_usleep(LOOK_NS / 1000 / 2);
+		engine_catch_up(capture);
+		cascade->earlier_net_ns += safe_net_ns(work_since(capture, cascade->stage));
+		begin_stage(capture);
+		return capture->position + 2 * LOOK_NS;
+	}
+	if (!any_present(cascade) && length >= 3 * SHORTEST_NS)
+		return 0;
+	if (capture->position - cascade->opened_at >= LONGEST_NS ||
+	    (cascade->light && length >= SHORTEST_NS && cost_ns >= LIGHT_COST_NS))
+		return 0;
+	return capture->position + (cascade->light ? 4 * LOOK_NS : LOOK_NS);
+}
+
+/* The functions that stayed, also those that are always on, get their rates from the last stage. */
+static void time_stayers(const struct cascade *cascade, double net_ns)
+{
+	for (guint i = cascade->stage_place; i < cascade->log->len; i++)
+		g_array_index(cascade->log, struct logged_call, i).pace->found++;
+	for (guint i = cascade->stage_place; i < cascade->log->len; i++) {
+		struct pace *pace = g_array_index(cascade->log, struct logged_call, i).pace;
+
+		if (pace->found >= LEAST_CALLS && pace->until == STAYED && cascade->light)
+			pace->rate = pace->found / net_ns;
+		pace->found = 0;
+	}
+}
+
+static int last_to_leave_first(const void *left, const void *right)
+{
+	uint32_t a = ((const struct member *)left)->unit->live->pace.until;
+	uint32_t b = ((const struct member *)right)->unit->live->pace.until;
+
+	return (a < b) - (a > b);
+}
+
+/*
+ * The net length of a leaver's window. Without a pacer its last paced rate stands. Else there is
+ * only subtraction, which is at its best for a unit that ran alone, as in a tight loop.
+ */
+static double time_leaver(const struct cascade *cascade, const struct member *member)
+{
+	struct unit_live *live = member->unit->live;
+	const struct work_reading *stretch = &member->stretch;
+
+	live->pace.rate = pacing_rate(cascade->log, &live->pace);
+	if (live->pace.rate > 0)
+		live->paced_rate = live->pace.rate;
+	if (live->paced_rate > 0)
+		return (double)member->calls / live->paced_rate;
+	if (stretch->cost_ns < 2 * LIGHT_LOAD * stretch->net_ns && member->calls >= LEAST_CALLS)
+		live->pace.rate = (double)member->calls / safe_net_ns(*stretch);
+	return member->cost_ns > stretch->cost_ns / 3 ? MAX(stretch->net_ns, stretch->cost_ns / 300)
+						      : safe_net_ns(*stretch);
+}
+
+static void conclude(struct capture *capture, const struct member *member, double net_ns,
+		     double real_ns)
+{
+	struct unit_live *live = member->unit->live;
+
+	outlet_window_length(capture, member->unit, work_on_clock(capture, net_ns));
+	live->recent_cost_ns = live->recent_cost_ns * MEMORY + member->cost_ns;
+	live->recent_net_ns = live->recent_net_ns * MEMORY + net_ns * real_ns;
+	live->load = live->recent_cost_ns / MAX(live->recent_net_ns, 1);
+	live->observed_ns += (uint64_t)(net_ns * real_ns);
+}
+
+void cascade_end(struct capture *capture)
+{
+	struct cascade *cascade = capture->cascade;
+	struct work_reading stage = work_since(capture, cascade->stage);
+	double stage_ns = cascade->light ? stage.net_ns : safe_net_ns(stage);
+	double real_ns = (double)(capture->position - cascade->stage_at) /
+			 MAX(stage.net_ns + stage.cost_ns, 1);
+
+	capture->logs_calls = false;
+	update_members(cascade);
+	time_stayers(cascade, stage_ns);
+	pacing_sort(cascade->log);
+	g_array_sort(cascade->members, last_to_leave_first);
+	for (guint i = 0; i < cascade->members->len; i++) {
+		const struct member *member = member_at(cascade, i);
+
+		unit_pause(capture, member->unit);
+		conclude(capture, member,
+			 is_present(member) ? cascade->earlier_net_ns + stage_ns
+					    : time_leaver(cascade, member),
+			 MAX(real_ns, 1));
+	}
+	g_array_set_size(cascade->members, 0);
+	g_array_set_size(cascade->log, 0);
+}
