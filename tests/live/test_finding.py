@@ -44,7 +44,7 @@ def test_an_affordable_caller_stands_for_a_hot_leaf(compiler, flags):
 
 
 def test_a_rare_slow_call_that_shares_its_exit_with_hot_ones():
-    summary = find(Target([build("dispatch.c")]), "-x", "sort_keys")
+    summary = find(Target([build("command_table.c")]), "-x", "sort_keys")
     assert summary.row("keys").coverage == 1
     assert "matches, inside keys" in summary.process.stdout
     assert "sort_keys, probably inside keys" in summary.process.stdout

@@ -1,62 +1,43 @@
-/*
- * Runs commands through a table, as a server does: thousands of fast ones, then a slow one. All
- * end in a tail call of reply(), so the slow one shares its exit with the hot ones. Half of the
- * slow one's time is in sort_keys(), which it reaches by a tail call too.
+/* Commands called through one pointer. The rare one ends in a tail call that all the others make.
  */
-#include <stdbool.h>
+#include <stdlib.h>
 
 #include "target.h"
 
-static volatile uint64_t result;
-
-static inline void work(int rounds)
-{
-	for (int i = 0; i < rounds; i++)
-		result = result * 3 + 1;
-}
+static volatile uint64_t replies, rare_ns, total_ns;
 
 TRACED void reply(void)
 {
-	work(50);
+	spin(2000);
+	replies++;
 }
 
-TRACED void get(void)
+TRACED void rare(void)
 {
-	work(100);
+	total_ns += spin(rare_ns);
 	reply();
 }
 
-TRACED bool matches(void)
+TRACED void common(void)
 {
-	work(50);
-	return result == 1;
-}
-
-TRACED void sort_keys(void)
-{
-	work(5000000);
 	reply();
 }
 
-TRACED void keys(void)
-{
-	for (int i = 0; i < 100000; i++)
-		matches();
-	sort_keys();
-}
+static void (*volatile commands[])(void) = { rare, common };
 
-static void (*volatile commands[])(void) = { get, keys };
-
-TRACED void execute(int command)
+int main(int argc __attribute__((unused)), char **argv)
 {
-	commands[command]();
-	KEEP();
-}
+	uint64_t around_ns = 0;
 
-int main(void)
-{
-	puts("ready");
-	fflush(stdout);
-	for (unsigned i = 1;; i++)
-		execute(i % 100000 == 0);
+	rare_ns = strtoull(argv[1], NULL, 10);
+	gate();
+	for (int i = 1; i <= 13 * 20000; i++) {
+		uint64_t before = now_ns();
+
+		commands[i % 20000 != 0]();
+		around_ns += i % 20000 ? 0 : now_ns() - before;
+	}
+	measured("around", around_ns);
+	measured("rare", total_ns);
+	return 0;
 }
