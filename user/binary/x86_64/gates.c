@@ -146,12 +146,13 @@ void gates_place(GArray *sites, const struct body *body, const GArray *exits)
 	for (unsigned i = 0; i < flood.count; i++) {
 		const struct visit *visit = &flood.visits[i];
 		const struct node *node = body_node(body, visit->node);
+
+		if (!visit->reached || !visit->stop)
+			continue;
 		struct code_site site =
 			insn_site(&node->insn, (struct frame_rule){ .offset = -node->depth },
 				  CONDITION_ALWAYS);
 
-		if (!visit->reached || !visit->stop)
-			continue;
 		shared |= visit->exit && !site.stepped;
 		g_array_append_val(sites, site);
 	}
