@@ -133,9 +133,10 @@ def test_debuginfod_is_asked_only_on_request():
     assert Summary.load("summary.json").row("original").calls == 26
 
     unnamed = f"stripped+{symbols(names())['original']:#x}"
+    (live,) = launch(names(), "-r", unnamed.replace("stripped", "names")).calls()
     spent("record", "-o", "run.rec", "-r", unnamed, "--", stripped)
     shutil.rmtree("cache")
-    for options, name in ([], unnamed), (["--debuginfod"], "original"):
+    for options, name in ([], unnamed), (["--debuginfod", "-r", "original"], live):
         assert not Path("cache").exists()
         run([*command, "report", *options, "--json", "summary.json", "run.rec"], env=environment)
         assert Summary.load("summary.json").calls() == {name: 26}

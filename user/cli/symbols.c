@@ -8,7 +8,7 @@
 #include "binary/binary.h"
 #include "cli/cli.h"
 #include "model/error.h"
-#include "plan/rules/places.h"
+#include "plan/selection.h"
 
 #define OPEN_FLAGS (O_RDONLY | O_CLOEXEC | O_NONBLOCK)
 
@@ -130,24 +130,36 @@ static bool is_unnamed(const struct region *region)
 	return g_str_has_suffix(region->name, suffix);
 }
 
+/* The row that a live run would have made of the function. The caller frees the array. */
+static GPtrArray *choose_at(struct binary *binary, uint64_t address)
+{
+	g_autofree char *selector = g_strdup_printf("*:0x%" PRIx64, address);
+	struct selection *selection = selection_create((char *[]){ selector, NULL }, NULL, NULL);
+	GPtrArray *choices = selection_choose(selection, &(struct candidate){ .binary = binary });
+
+	selection_destroy(selection);
+	return choices;
+}
+
 void symbols_name(struct symbols *symbols, struct region *region)
 {
 	struct binary *binary = region->build_id && is_unnamed(region)
 					? find_binary(symbols, region->build_id)
 					: NULL;
-	size_t count, before = binary ? binary_symbols_up_to(binary, region->address) : 0;
-	const struct symbol *symbol = before ? &binary_symbols(binary, &count)[before - 1] : NULL;
+	g_autoptr(GPtrArray) choices = binary ? choose_at(binary, region->address) : NULL;
+	const struct choice *choice = choices && choices->len ? choices->pdata[0] : NULL;
 
-	if (!symbol || symbol->address != region->address)
+	if (!choice || !choice->symbols->len)
 		return;
-	struct region found;
+	g_autoptr(GStrvBuilder) aliases = g_strv_builder_new();
 
-	describe_address(binary, region->address, &found);
+	g_strv_builder_add(aliases, region->name);
+	if (choice->region.aliases)
+		g_strv_builder_addv(aliases, (const char **)choice->region.aliases);
 	g_strfreev(region->aliases);
-	region->aliases = g_new0(char *, 2);
-	region->aliases[0] = region->name;
-	region->name = g_steal_pointer(&found.name);
-	region_deinit(&found);
+	g_free(region->name);
+	region->aliases = g_strv_builder_end(aliases);
+	region->name = g_strdup(choice->region.name);
 	if (!region->file)
 		binary_source(binary, region->address, &region->file, &region->line);
 	g_hash_table_remove(symbols->unused, region->build_id);

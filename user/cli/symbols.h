@@ -15,7 +15,7 @@ struct symbols;
 struct symbols *symbols_create(char *const *paths, bool debuginfod, GError **error);
 void symbols_destroy(struct symbols *symbols);
 
-/* If the region has no name and one is found, the old one becomes its alias. */
+/* If the region has no name and one is found, the old one becomes its first alias. */
 void symbols_name(struct symbols *symbols, struct region *region);
 /* Says which of the given files named nothing. */
 void symbols_warn(const struct symbols *symbols);
