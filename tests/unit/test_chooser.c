@@ -155,7 +155,10 @@ static void try_pair(struct prospect *rare, struct prospect *other, uint64_t oth
 						.calls = i ? other_calls : 3,
 						.watched_ns = 150000000,
 						.call_ns = 2000 };
-	verdict_pass(both, outcomes, BUDGET, confirming);
+
+	g_autoptr(GPtrArray) all = g_ptr_array_copy(both, NULL, NULL);
+
+	verdict_pass(all, confirming ? both : all, outcomes, BUDGET);
 }
 
 static void a_rare_call_is_not_blamed_for_hot_ones(void **state G_GNUC_UNUSED)
@@ -167,7 +170,7 @@ static void a_rare_call_is_not_blamed_for_hot_ones(void **state G_GNUC_UNUSED)
 	assert_true(!hot.refused && hot.cost > BUDGET);
 	for (int i = 0; i < 4; i++)
 		try_pair(&rare, &hot, 10000, true);
-	verdict_close(&rare);
+	verdict_close(&rare, BUDGET);
 	assert_true(hot.refused && !rare.refused && !rare.doubtful);
 }
 

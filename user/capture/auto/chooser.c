@@ -28,7 +28,7 @@ static double weight_of(const struct census *census, const struct trail *trail)
 
 struct sighting {
 	struct place *place;
-	double share;
+	double share, working;
 	double hidden; /* the part of it that is inside a named function of the same library */
 	const struct trail *last;
 };
@@ -59,6 +59,7 @@ static void sight(struct sighting *sightings, const struct trail *trail, double 
 		sighting->place = trail->places[i];
 		sighting->last = trail;
 		sighting->share += weight;
+		sighting->working += trail_is_busy(trail) ? weight : 0;
 		if (is_behind_a_name(trail, i))
 			sighting->hidden += weight;
 	}
@@ -81,7 +82,9 @@ GArray *chooser_prospects(const struct census *census, size_t place_count, size_
 		      weight_of(census, census->trails->pdata[i]));
 	for (size_t id = 0; id < place_count; id++) {
 		const struct sighting *sighting = &sightings[id];
-		struct prospect prospect = { .place = sighting->place, .share = sighting->share };
+		struct prospect prospect = { .place = sighting->place,
+					     .share = sighting->share,
+					     .working = sighting->working };
 
 		/* A library's entry point says more than an address inside it. */
 		if (sighting->place && sighting->share >= LEAST_SHARE &&

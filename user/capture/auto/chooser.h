@@ -8,7 +8,8 @@
 
 struct prospect {
 	struct place *place;
-	double share; /* of the samples that have it on their stack */
+	double share;	/* of the samples that have it on their stack */
+	double working; /* of those on a CPU */
 
 	/* Set by the verdicts of trials. */
 	double cost;   /* the share of a thread that tracing it takes */
@@ -21,6 +22,7 @@ struct prospect {
 	double calls_ns;   /* what its own calls cost in `watched_ns` */
 	uint64_t watched_ns;
 	unsigned strikes;
+	bool fitted; /* it was in the latest trial that kept all its functions exact */
 };
 
 /* An array of struct prospect: at most `limit` traceable functions, the largest share first. */

@@ -9,7 +9,10 @@
 #include "process/process.h"
 
 #define THREADS_A_ROUND 32
+/* A thread on a CPU is awaited this long, and longer if a stall of that CPU keeps samples away. */
 #define WALK_ALL_US 40000
+#define WALK_ALL_SAMPLES 4
+#define STALL_US 1000000
 
 G_STATIC_ASSERT(SAVED_REGISTERS == KERNEL_REGISTERS);
 
@@ -264,27 +267,35 @@ void sampler_count_blocked(struct sampler *sampler, uint64_t ns)
 	}
 }
 
-static void walk_off_cpu(struct sampler *sampler)
+/* Returns whether a thread that is still unwalked is on a CPU. */
+static bool walk_off_cpu(struct sampler *sampler)
 {
+	bool running = false;
+
 	for (guint i = 0; i < sampler->threads->len; i++) {
 		struct thread_id thread = g_array_index(sampler->threads, struct thread_id, i);
 		struct snapshot snapshot;
+		struct thread_state state;
 
-		if (!g_hash_table_contains(sampler->unwalked, GINT_TO_POINTER(thread.tid)) ||
-		    !snapshot_off_cpu(sampler, thread, &snapshot))
+		if (!g_hash_table_contains(sampler->unwalked, GINT_TO_POINTER(thread.tid)))
 			continue;
+		if (!snapshot_off_cpu(sampler, thread, &snapshot)) {
+			running |= thread_reader_read(sampler->reader, thread.tid, &state) &&
+				   (state.on_cpu || !state.blocked);
+			continue;
+		}
 		atlas_walk(sampler->atlas, &snapshot, &sampler->walk);
 		offer_walk(sampler, &snapshot);
 		/* A blocked thread's walk would be no better the next time. */
 		if (snapshot.activity == ACTIVITY_BLOCKED)
 			g_hash_table_remove(sampler->unwalked, GINT_TO_POINTER(thread.tid));
 	}
+	return running;
 }
 
 void sampler_walk_all(struct sampler *sampler, walk_fn *visit, void *data)
 {
 	g_autoptr(GHashTable) unwalked = g_hash_table_new(NULL, NULL);
-	int64_t deadline_us = g_get_monotonic_time() + WALK_ALL_US;
 
 	/* Samples from before now may show calls that have ended unseen. */
 	sampler_drain(sampler);
@@ -296,10 +307,19 @@ void sampler_walk_all(struct sampler *sampler, walk_fn *visit, void *data)
 	sampler->unwalked = unwalked;
 	sampler->visit = visit;
 	sampler->data = data;
+
+	int64_t start_us = g_get_monotonic_time();
+	uint64_t enough = sampler->census.busy_samples + WALK_ALL_SAMPLES;
+
 	for (;; g_usleep(1000)) {
-		walk_off_cpu(sampler);
+		int64_t waited_us = g_get_monotonic_time() - start_us;
+		bool running = walk_off_cpu(sampler);
+
 		sampler_drain(sampler);
-		if (!g_hash_table_size(unwalked) || g_get_monotonic_time() > deadline_us)
+
+		bool stalled = running && sampler->census.busy_samples < enough;
+
+		if (!g_hash_table_size(unwalked) || waited_us > (stalled ? STALL_US : WALK_ALL_US))
 			break;
 	}
 	sampler->unwalked = NULL;

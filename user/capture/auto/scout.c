@@ -225,12 +225,12 @@ static void add_sleepers(struct scout *scout, const GArray *prospects, const GPt
 					    .limit = IDLE_CALLEES });
 }
 
-static bool any_doubtful(const GPtrArray *prospects)
+static bool is_final(const GPtrArray *choice, double budget)
 {
-	for (guint i = 0; i < prospects->len; i++)
-		if (((const struct prospect *)prospects->pdata[i])->doubtful)
-			return true;
-	return false;
+	for (guint i = 0; i < choice->len; i++)
+		if (!verdict_is_final(choice->pdata[i], budget))
+			return false;
+	return true;
 }
 
 /* All are tried together first. A choice that leaves doubts is tried alone, and made again. */
@@ -245,15 +245,15 @@ static GPtrArray *try_and_choose(struct scout *scout, const GArray *prospects, G
 
 	for (guint i = 0; i < prospects->len; i++)
 		g_ptr_array_add(all, &g_array_index(prospects, struct prospect, i));
-	for (int trial = 1; chosen == all || any_doubtful(chosen); trial++) {
+	for (int trial = 1; chosen == all || !is_final(chosen, budget); trial++) {
 		g_autofree struct outcome *outcomes = g_new0(struct outcome, chosen->len);
 
 		if (!trial_run(chosen, scout->options, budget, sampler, outcomes, &schedule_load,
 			       error))
 			return NULL;
-		verdict_pass(chosen, outcomes, budget, trial > 1);
+		verdict_pass(all, chosen, outcomes, budget);
 		for (guint i = 0; trial == MAX_TRIALS && i < all->len; i++)
-			verdict_close(all->pdata[i]);
+			verdict_close(all->pdata[i], budget);
 		g_ptr_array_unref(chosen);
 		chosen = chooser_choose(sampler_census(sampler),
 					atlas_places(sampler_atlas(sampler))->len, prospects,

@@ -12,6 +12,8 @@
 /* Work that comes in bursts is waited for, if it is this much of the whole. */
 #define LONGEST_NS (1200 * NS_PER_MS)
 #define AWAITED_SHARE 0.15
+/* With this much, a call in progress is all that the target does. */
+#define WHOLE_SHARE 0.98
 #define MAX_HASTE 3.0
 #define STEP_MS 5
 
@@ -54,6 +56,19 @@ static void note_load(void *data, const struct region *region, bool called, doub
 	}
 }
 
+/*
+ * While one long call goes on, all else seems cheap. From the start of one to that of the next,
+ * the rest has had its turn.
+ */
+static bool is_awaited(const struct prospect *prospect, const struct outcome *outcome)
+{
+	if (!outcome->probed || prospect->share < AWAITED_SHARE)
+		return false;
+	return !outcome->seen ||
+	       (!outcome->sampled && outcome->calls < 2 && prospect->working >= AWAITED_SHARE &&
+		prospect->working < WHOLE_SHARE);
+}
+
 /* Returns whether all that matter have run. One that is sampled but not called is in progress. */
 static bool measure(struct trial *trial, const struct capture *capture, uint32_t round)
 {
@@ -77,8 +92,7 @@ static bool measure(struct trial *trial, const struct capture *capture, uint32_t
 	capture_each_load(capture, note_load, trial);
 	trial->schedule_load = capture_schedule_load(capture) * trial->haste;
 	for (size_t i = 0; i < trial->count; i++)
-		complete &= trial->outcomes[i].seen || !trial->outcomes[i].probed ||
-			    trial->prospects[i]->share < AWAITED_SHARE;
+		complete &= !is_awaited(trial->prospects[i], &trial->outcomes[i]);
 	return complete;
 }
 
@@ -93,7 +107,8 @@ static bool watch(struct trial *trial, struct capture *capture, struct sampler *
 
 		if (now >= look_at) {
 			sampler_count_blocked(sampler, 0);
-			if (measure(trial, capture, round) || now >= LONGEST_NS)
+			if (measure(trial, capture, round) ||
+			    (double)now >= LONGEST_NS * trial->haste)
 				break;
 			look_at = now + 1;
 		}

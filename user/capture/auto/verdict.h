@@ -18,10 +18,15 @@ struct outcome {
 };
 
 /*
- * Adds to each of `prospects` its outcome. With `confirming` they were a choice that should have
- * fitted `budget`, and those that kept it from fitting are refused.
+ * Adds its outcome to each of `tried`, which is `all` or a choice from it. A choice should have
+ * fitted `budget`, so those that kept it from fitting are refused.
  */
-void verdict_pass(const GPtrArray *prospects, const struct outcome *outcomes, double budget,
-		  bool confirming);
+void verdict_pass(const GPtrArray *all, const GPtrArray *tried, const struct outcome *outcomes,
+		  double budget);
+/*
+ * Whether it is safe to trace without another trial. Costs that fit on average may come in the same
+ * bursts, so all but the cheapest must have fitted together.
+ */
+bool verdict_is_final(const struct prospect *prospect, double budget);
 /* When there is no time for another trial: refuses the prospect if too little is known of it. */
-void verdict_close(struct prospect *prospect);
+void verdict_close(struct prospect *prospect, double budget);
