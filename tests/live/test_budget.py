@@ -25,6 +25,13 @@ def test_a_hot_region_is_sampled_and_a_cheap_one_stays_exact():
     assert "~" in shown and "--max-overhead" in shown
 
 
+def test_a_very_hot_function_is_estimated_from_its_caller():
+    program = [build("phases.c"), "requests", 400_009]
+    summary = attach(program, "-r", "phases:hot", "-r", "phases:request", budget=None)
+    assert_sampled(summary.row("hot"), 37 * 400_009)
+    assert 37 / 2 < summary.row("hot").estimated_calls / summary.row("request").estimated_calls < 74
+
+
 def test_a_cold_function_that_turns_hot_is_sampled():
     program = [build("phases.c"), "hot", 11, "rare", 499, "bursts", 53]
     summary = attach(program, "-r", "phases:hot", budget=None)

@@ -32,6 +32,16 @@ TRACED unsigned burst(unsigned x)
 	return x;
 }
 
+/* A request of some microseconds, with a few calls that are too short to time by subtraction. */
+TRACED unsigned request(unsigned x)
+{
+	for (int i = 0; i < 37; i++)
+		x = hot(x);
+	for (int i = 0; i < 20000; i++)
+		__asm__ volatile("" : "+r"(x));
+	return x;
+}
+
 /* A loop follows its call, and the first cheap instruction there is the loop's branch. */
 TRACED unsigned rare_then_loop(unsigned x)
 {
@@ -96,6 +106,8 @@ static unsigned once(const char *phase, unsigned x)
 		return rare(x);
 	if (!strcmp(phase, "loops"))
 		return rare_then_loop(x);
+	if (!strcmp(phase, "requests"))
+		return request(x);
 	if (!strcmp(phase, "bursts"))
 		return burst(x);
 	if (!strcmp(phase, "busy"))

@@ -1,9 +1,8 @@
 """A saturated server with all its functions selected, under the default budget."""
 
 import csv
-import statistics
 
-from suite import Settings, Table, at_least, at_most, benchmark
+from suite import Settings, Table, at_least, at_most, benchmark, medians
 from targets import LoadedRedis
 from tracers import Spent, Untraced
 
@@ -18,10 +17,6 @@ def serve(server: LoadedRedis, tracer: Untraced) -> dict[str, float]:
         figures["error"] = abs(estimate / sum(server.commands.values()) - 1)
         figures["overhead"] = tracer.summary.overhead
     return figures
-
-
-def medians(runs: tuple[dict[str, float], ...]) -> dict[str, float]:
-    return {name: statistics.median(run[name] for run in runs) for name in runs[0]}
 
 
 @benchmark("budget")

@@ -1,14 +1,14 @@
 """What markers cost, and the llvm-passes preset beside LLVM's own timers."""
 
 import collections
+import json
 import re
-import statistics
 import time
 from collections.abc import Sequence
 from pathlib import Path
 
 from harness import Summary, build, run, spent, tool
-from suite import HERE, Settings, Table, at_most, benchmark
+from suite import HERE, Settings, Table, at_most, benchmark, medians
 
 MARKERS_IN_A_STEP = 3
 PRESET = ["--preset", "llvm-passes"]
@@ -58,25 +58,37 @@ def own_times(report: str) -> dict[str, float]:
     return {name: seconds for name, seconds in times.items() if not NOT_LEAVES.search(name)}
 
 
-def compare(command: Sequence[object], by_name: bool) -> tuple[float, list[float]]:
-    """The ratio of the two whole runs, and that of each of the five costliest leaf passes."""
+def legacy_classes(llc: Path) -> dict[str, str]:
+    """The legacy manager's timers have descriptions. Its log has them in the order of our spans."""
+    Path("one.ll").write_text("define void @f() { ret void }")
+    command = [llc, "-O2", "one.ll", "-o", "/dev/null", "-debug-pass=Executions"]
+    log = spent("record", "-o", "one.spent", *PRESET, "--", *command).stderr
+    spent("export", "--format", "trace-event", "-o", "one.json", "one.spent")
+    events = json.loads(Path("one.json").read_text())["traceEvents"]
+    spans = sorted((event["ts"], event["name"]) for event in events if event["ph"] == "X")
+    descriptions = re.findall(r"Executing Pass '(.*)' on ", log)
+    return {text: name for text, (_, name) in zip(descriptions, spans, strict=True)}
+
+
+def traced_times(command: Sequence[object], net: bool) -> tuple[dict[str, float], str]:
+    report = spent("stat", *PRESET, "--json", "passes.json", "--", *command).stderr
+    return {
+        row.name: ((row.net_inclusive_ns if net else row.inclusive_ns) or 0) / 1e9
+        for row in Summary.load("passes.json").regions
+        if row.group != "phases"
+    }, report
+
+
+def compare(command: Sequence[object], classes: dict[str, str]) -> list[dict[str, float]]:
+    """The two whole runs; then the passes by LLVM and by us, from those, and from a joint run."""
     began = time.perf_counter()
     theirs = own_times(run([*command, "-time-passes"]).stderr)
     middle = time.perf_counter()
-    spent("stat", *PRESET, "--json", "passes.json", "--", *command)
-    slowdown = (time.perf_counter() - middle) / (middle - began)
-    ours = {
-        row.name: row.net_inclusive_ns / 1e9
-        for row in Summary.load("passes.json").regions
-        if not NOT_LEAVES.search(row.name)
-    }
-    costliest = sorted(theirs, key=theirs.__getitem__, reverse=True)[:5]
-    # The legacy manager's timers have descriptions, not class names, so those pair by rank.
-    ranked = sorted(ours.values(), reverse=True)
-    return slowdown, [
-        (ours[name] if by_name else ranked[rank]) / theirs[name]
-        for rank, name in enumerate(costliest)
-    ]
+    ours, _ = traced_times(command, net=True)
+    whole = {"theirs": middle - began, "ours": time.perf_counter() - middle}
+    joint, report = traced_times([*command, "-time-passes"], net=False)
+    by_llvm = [{name: times.get(classes.get(name, name), 0) for name in theirs} for times in (ours, joint)]
+    return [whole, theirs, by_llvm[0], own_times(report), by_llvm[1]]
 
 
 @benchmark("llvm-passes")
@@ -84,19 +96,24 @@ def llvm_passes(settings: Settings) -> Table:
     """the llvm-passes preset beside -time-passes: the whole command, and the costliest passes"""
     write_module(settings)
     columns = ["Command", "Whole command", "Five costliest leaf passes", "Largest difference"]
-    table = Table("The llvm-passes preset, as a ratio to -time-passes", columns)
+    table = Table("The llvm-passes preset, as a ratio to -time-passes", [*columns, "In one run"])
     for opt in sorted(Path("/usr/lib").glob("llvm-*/bin/opt")):
+        llc = opt.with_name("llc")
         commands = {
-            "opt": [opt, "-passes=default<O2>", "raw.ll", "-o", "/dev/null"],
-            "llc": [opt.with_name("llc"), "-O2", "optimised.ll", "-o", "/dev/null"],
+            "opt": ([opt, "-passes=default<O2>", "raw.ll", "-o", "/dev/null"], {}),
+            "llc": ([llc, "-O2", "optimised.ll", "-o", "/dev/null"], legacy_classes(llc)),
         }
-        for name, command in commands.items():
-            rounds = [compare(command, name == "opt") for _ in range(settings.rounds)]
-            ratios = [statistics.median(each) for each in zip(*(passes for _, passes in rounds))]
+        for name, (command, classes) in commands.items():
+            rounds = [compare(command, classes) for _ in range(settings.rounds)]
+            whole, theirs, ours, joint_theirs, joint_ours = map(medians, zip(*rounds))
+            costliest = sorted(theirs, key=theirs.__getitem__, reverse=True)[:5]
+            ratios = [ours[each] / theirs[each] for each in costliest]
             table.add(
                 f"{name} of {opt.parts[-3]}",
-                at_most(statistics.median(slowdown for slowdown, _ in rounds), 1.1),
+                at_most(whole["ours"] / whole["theirs"], 1.1),
                 " ".join(f"{ratio:.2f}" for ratio in ratios),
                 at_most(max(abs(ratio - 1) for ratio in ratios), 0.1, "{:.0%}"),
+                " ".join(f"{joint_ours[each] / joint_theirs[each]:.2f}" for each in costliest),
             )
+            table.notes.append(f"{name} of {opt.parts[-3]}: {', '.join(costliest)}.")
     return table

@@ -8,6 +8,10 @@ from pathlib import Path
 HERE = Path(__file__).resolve().parent
 
 
+def medians(rounds: Sequence[Mapping[str, float]]) -> dict[str, float]:
+    return {name: statistics.median(each[name] for each in rounds) for name in rounds[0]}
+
+
 @dataclass(frozen=True)
 class Settings:
     quick: bool
@@ -19,8 +23,9 @@ class Settings:
 
     def medians(self, measures: Mapping[str, Callable[[], float]]) -> dict[str, float]:
         """Takes turns between the measures, so that a machine's drift falls on all alike."""
-        rounds = [{name: take() for name, take in measures.items()} for _ in range(self.rounds)]
-        return {name: statistics.median(each[name] for each in rounds) for name in measures}
+        return medians(
+            [{name: take() for name, take in measures.items()} for _ in range(self.rounds)]
+        )
 
 
 @dataclass
