@@ -19,6 +19,7 @@ def test_a_hot_region_is_sampled_and_a_cheap_one_stays_exact():
     program = [build("phases.c"), "bursts", 53]
     summary = attach(program, "-r", "phases:hot", "-r", "phases:burst", budget=None)
     assert_sampled(summary.row("hot"), 53_000_000)
+    assert summary.row("hot").rough or summary.row("hot").estimated_calls > 53_000_000 / 3
     assert_ended(summary.row("burst"), 53)
     assert summary.overhead > 0 and summary.events.lost == 0
     shown = summary.process.stdout + summary.process.stderr

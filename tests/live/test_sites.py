@@ -2,6 +2,7 @@
 
 import pytest
 from harness import build, launch
+from harness.checks import assert_ended
 
 
 @pytest.mark.parametrize("selectors", [[], ["-r", "count_down", "-r", "two_ways"]])
@@ -21,3 +22,12 @@ def test_a_site_that_the_kernel_refuses_does_not_stop_the_others():
     ]
     assert summary.row("count_down").calls == 7
     assert summary.row("main").calls == 1
+
+
+def test_a_short_way_through_a_function_takes_one_probe():
+    summary = launch(build("fast_path.c"), "-r", "fast_path:fast_*", "-r", "fast_path:slow")
+    for name, slow_calls in ("fast_apart", 202), ("fast_joined", 101):
+        assert_ended(summary.row(name), 303)
+        (node,) = [node for node in summary.tree if node.name == name]
+        assert [child.calls for child in summary.tree if child.parent == node.id] == [slow_calls]
+    assert summary.row("fast_apart").min_ns == 0 < summary.row("fast_joined").min_ns

@@ -1,7 +1,9 @@
-"""A saturated server with all its functions selected, under the default budget."""
+"""Saturated programs with all their functions selected, under the default budget."""
 
 import csv
+import statistics
 
+from bench_wide import words
 from suite import Settings, Table, at_least, at_most, benchmark, medians
 from targets import LoadedRedis
 from tracers import Spent, Untraced
@@ -42,4 +44,39 @@ def budget(settings: Settings) -> Table:
             f"{traced['overhead']:.1%}",
             at_most(traced["error"], 0.2, "{:.1%}"),
         )
+    return table
+
+
+@benchmark("estimates")
+def estimates(settings: Settings) -> Table:
+    """estimated calls of CPython's busiest functions under the default budget, beside the truth"""
+    size, repeats = 20, settings.size(60_000)
+    few, more, sampled = Spent(settings), Spent(settings), Spent(settings, budget="5%")
+    words(size, 10).seconds(few)
+    words(size, 110).seconds(more)
+    each = {name: (calls - few.calls.get(name, 0)) / 100 for name, calls in more.calls.items()}
+    busiest = sorted(each, key=each.__getitem__, reverse=True)[:50]
+
+    def one_round() -> dict[str, float]:
+        kept = words(size, repeats).seconds(Untraced()) / words(size, repeats).seconds(sampled)
+        rows = [sampled.summary.row(name) for name in busiest]
+        errors = [abs(row.estimated_calls / each[row.name] / repeats - 1) for row in rows]
+        return {
+            "kept": kept,
+            "overhead": sampled.summary.overhead,
+            "median": statistics.median(errors),
+            "close": sum(error <= 0.2 for error in errors),
+            "rough": sum(row.rough for row in rows),
+        }
+
+    figures = medians([one_round() for _ in range(settings.rounds)])
+    columns = ["Speed kept", "Reported overhead", "Median error", "Within 20%", "Marked rough"]
+    table = Table("Estimated calls of CPython's 50 busiest functions", columns)
+    table.add(
+        f"{figures['kept']:.2f}",
+        f"{figures['overhead']:.1%}",
+        f"{figures['median']:.0%}",
+        f"{figures['close']:.0f}",
+        f"{figures['rough']:.0f}",
+    )
     return table

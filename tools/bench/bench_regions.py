@@ -87,7 +87,9 @@ def compare(command: Sequence[object], classes: dict[str, str]) -> list[dict[str
     ours, _ = traced_times(command, net=True)
     whole = {"theirs": middle - began, "ours": time.perf_counter() - middle}
     joint, report = traced_times([*command, "-time-passes"], net=False)
-    by_llvm = [{name: times.get(classes.get(name, name), 0) for name in theirs} for times in (ours, joint)]
+    by_llvm = [
+        {name: times.get(classes.get(name, name), 0) for name in theirs} for times in (ours, joint)
+    ]
     return [whole, theirs, by_llvm[0], own_times(report), by_llvm[1]]
 
 

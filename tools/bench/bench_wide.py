@@ -32,11 +32,15 @@ def redis(settings: Settings) -> LoadedRedis:
     return LoadedRedis("-n", settings.size(1600), "-r", 10000, "-t", ",".join(REDIS_COMMANDS))
 
 
-def cpython(settings: Settings) -> Filter:
+def words(size: int, repeats: int) -> Filter:
     python = private_copy(tool("python3"))
     environment = {"PYTHONHOME": "/usr", "PYTHONHASHSEED": "0"}
     command = [python, "-S", WORKLOADS / "words.py"]
-    return Filter(command, Selection(python), str(settings.size(8000)), environment)
+    return Filter(command, Selection(python), f"{size} {repeats}", environment)
+
+
+def cpython(settings: Settings) -> Filter:
+    return words(settings.size(8000), 1)
 
 
 def llc(settings: Settings) -> Filter:

@@ -20,7 +20,7 @@ static void apply_threadless(struct builder *builder, const struct event *event)
 			       (struct moment){ event->time_ns, event->value }, builder->floor_ns,
 			       builder->options.to_ns);
 	else if (region && event->kind == EVENT_WINDOW_LENGTH)
-		sampler_correct(&region->sampler, event->value);
+		sampler_correct(&region->sampler, event->value, event->flags);
 }
 
 static void apply_span(struct builder *builder, struct task *task, const struct event *event)

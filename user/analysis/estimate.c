@@ -45,6 +45,7 @@ static void scale_row(struct row *row, const struct sampling *sampling)
 	if (!row_is_sampled(row))
 		return;
 	row->estimated = true;
+	row->rough = sampling->rough;
 	row->estimated_calls = whole(calls);
 	if (tally->ended && untimed > 0)
 		row->estimated_inclusive_ns +=

@@ -100,6 +100,7 @@ static void add_row(struct row *to, const struct row *from, uint64_t shift_ns)
 	to->estimated_calls += from->estimated_calls;
 	to->estimated_inclusive_ns += from->estimated_inclusive_ns;
 	to->estimated_exclusive_ns += from->estimated_exclusive_ns;
+	to->rough |= from->rough;
 	to->estimated |= from->estimated;
 	moments_merge(&to->thread_spread, &from->thread_spread);
 }

@@ -21,6 +21,7 @@ struct row {
 	double coverage;
 	uint64_t estimated_calls, estimated_inclusive_ns, estimated_exclusive_ns;
 	bool estimated;	   /* it is sampled, or unseen time of sampled children was taken out */
+	bool rough;	   /* its estimates may be many times too low */
 	bool counted_only; /* it has no times */
 
 	/* Of inclusive time, or of a counter's count, over the threads or files that have it. */

@@ -15,7 +15,10 @@
 
 static struct evidence combined(struct evidence a, struct evidence b)
 {
-	return (struct evidence){ a.calls + b.calls, a.wall_ns + b.wall_ns, a.net_ns + b.net_ns };
+	if (MIN(a.clock, b.clock) == WINDOW_PACED && a.clock != b.clock)
+		return a.clock == WINDOW_PACED ? a : b;
+	return (struct evidence){ a.calls + b.calls, a.wall_ns + b.wall_ns, a.net_ns + b.net_ns,
+				  MAX(a.clock, b.clock) };
 }
 
 static double rate(struct evidence evidence)
@@ -25,11 +28,19 @@ static double rate(struct evidence evidence)
 	return net_ns > 0 ? evidence.calls / net_ns : 0;
 }
 
+static void fill(struct sampler *sampler, double gap_ns, struct evidence evidence)
+{
+	double calls = gap_ns * rate(evidence);
+
+	sampler->unseen += calls;
+	sampler->guessed += evidence.clock == WINDOW_GUESSED ? calls : 0;
+}
+
 static void settle(struct sampler *sampler)
 {
 	if (sampler->pool.wall_ns <= 0)
 		return;
-	sampler->unseen += sampler->pool_gap_ns * rate(sampler->pool);
+	fill(sampler, sampler->pool_gap_ns, sampler->pool);
 	sampler->previous = sampler->pool;
 	sampler->previous_follows_gap = sampler->pool_gap_ns > 0;
 	sampler->pool = (struct evidence){ 0 };
@@ -76,10 +87,12 @@ void sampler_switch(struct sampler *sampler, bool paused, struct moment now, uin
 	sampler->since_stolen_ns = now.stolen_ns;
 }
 
-void sampler_correct(struct sampler *sampler, uint64_t net_ns)
+void sampler_correct(struct sampler *sampler, uint64_t net_ns, enum window_clock clock)
 {
-	if (sampler->paused)
-		sampler->window.net_ns = (double)net_ns * sampler->window_share;
+	if (!sampler->paused || sampler->window_share == 0)
+		return;
+	sampler->window.net_ns = (double)net_ns * sampler->window_share;
+	sampler->window.clock = clock;
 }
 
 void sampler_restart(struct sampler *sampler, struct moment now)
@@ -106,10 +119,13 @@ struct sampling sampler_result(struct sampler sampler, struct moment now, uint64
 
 	if (sampler.previous_follows_gap || last.wall_ns <= 0)
 		last = combined(last, sampler.previous);
-	sampler.unseen += (sampler.pool_gap_ns + sampler.gap_ns) * rate(last);
+	fill(&sampler, sampler.pool_gap_ns + sampler.gap_ns, last);
 	uint64_t length = MAX(less(MIN(now.time_ns, to_ns), from_ns), sampler.paused_ns);
 
 	result.coverage = 1 - (double)sampler.paused_ns / (double)length;
+	/* The stretch before the first pause is no window: it ended because it was too dear. */
+	result.rough = sampler.guessed > (sampler.seen + sampler.unseen) / 4 ||
+		       (!result.schedule && sampler.seen > 0);
 	if (sampler.seen > 0)
 		result.factor += sampler.unseen / sampler.seen;
 	return result;

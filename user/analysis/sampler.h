@@ -4,9 +4,12 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "model/event.h"
+
 /* Watched time, and the calls seen in it. */
 struct evidence {
 	double calls, wall_ns, net_ns;
+	enum window_clock clock;
 };
 
 /* All zero is a region that has been watched since time zero. */
@@ -24,6 +27,7 @@ struct sampler {
 	struct evidence pool, previous;
 	bool previous_follows_gap;
 	double seen, unseen;
+	double guessed; /* of the unseen */
 };
 
 struct moment {
@@ -34,7 +38,7 @@ struct moment {
 void sampler_switch(struct sampler *sampler, bool paused, struct moment now, uint64_t from_ns,
 		    uint64_t to_ns);
 /* Replaces the net length of the window that has just ended. */
-void sampler_correct(struct sampler *sampler, uint64_t net_ns);
+void sampler_correct(struct sampler *sampler, uint64_t net_ns, enum window_clock clock);
 /* Forgets all but whether it is paused. */
 void sampler_restart(struct sampler *sampler, struct moment now);
 
@@ -42,6 +46,7 @@ struct sampling {
 	double coverage;
 	double factor; /* all calls over those seen */
 	uint64_t schedule;
+	bool rough;
 };
 
 struct sampling sampler_result(struct sampler sampler, struct moment now, uint64_t from_ns,

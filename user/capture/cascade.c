@@ -8,6 +8,9 @@
 /* Loads: that of a stage that can be timed, and what units leave a heavier one for. */
 #define LIGHT_LOAD 0.7
 #define AIMED_LOAD 0.3
+/* Past the first of these subtraction is a guess, and it is not trusted to show the second. */
+#define GUESSED_LOAD 3
+#define GREATEST_LOAD 25
 /* The light stage lasts until it has cost this much, within these lengths. */
 #define LIGHT_COST_NS 900000.0
 #define SHORTEST_NS (3 * NS_PER_MS)
@@ -18,6 +21,11 @@
 /* A rate from fewer calls would be mostly chance. */
 #define LEAST_CALLS 16
 #define MEMORY 0.6
+
+struct length {
+	double net_ns;
+	enum window_clock clock;
+};
 
 struct member {
 	struct unit *unit;
@@ -228,11 +236,8 @@ static int last_to_leave_first(const void *left, const void *right)
 	return (a < b) - (a > b);
 }
 
-/*
- * The net length of a leaver's window. Without a pacer its last paced rate stands. Else there is
- * only subtraction, which is at its best for a unit that ran alone, as in a tight loop.
- */
-static double time_leaver(const struct cascade *cascade, const struct member *member)
+/* Without a pacer its last paced rate stands. Else there is only subtraction. */
+static struct length time_leaver(const struct cascade *cascade, const struct member *member)
 {
 	struct unit_live *live = member->unit->live;
 	const struct work_reading *stretch = &member->stretch;
@@ -241,19 +246,22 @@ static double time_leaver(const struct cascade *cascade, const struct member *me
 	if (live->pace.rate > 0)
 		live->paced_rate = live->pace.rate;
 	if (live->paced_rate > 0)
-		return (double)member->calls / live->paced_rate;
+		return (struct length){ (double)member->calls / live->paced_rate, WINDOW_PACED };
+	if (stretch->cost_ns > GUESSED_LOAD * stretch->net_ns)
+		return (struct length){ MAX(stretch->net_ns, stretch->cost_ns / GREATEST_LOAD),
+					WINDOW_GUESSED };
 	if (stretch->cost_ns < 2 * LIGHT_LOAD * stretch->net_ns && member->calls >= LEAST_CALLS)
-		live->pace.rate = (double)member->calls / safe_net_ns(*stretch);
-	return member->cost_ns > stretch->cost_ns / 3 ? MAX(stretch->net_ns, stretch->cost_ns / 300)
-						      : safe_net_ns(*stretch);
+		live->pace.rate = (double)member->calls / stretch->net_ns;
+	return (struct length){ stretch->net_ns, WINDOW_TIMED };
 }
 
-static void conclude(struct capture *capture, const struct member *member, double net_ns,
+static void conclude(struct capture *capture, const struct member *member, struct length length,
 		     double real_ns)
 {
 	struct unit_live *live = member->unit->live;
+	double net_ns = length.net_ns;
 
-	outlet_window_length(capture, member->unit, work_on_clock(capture, net_ns));
+	outlet_window_length(capture, member->unit, work_on_clock(capture, net_ns), length.clock);
 	live->recent_cost_ns = live->recent_cost_ns * MEMORY + member->cost_ns;
 	live->recent_net_ns = live->recent_net_ns * MEMORY + net_ns * real_ns;
 	live->load = live->recent_cost_ns / MAX(live->recent_net_ns, 1);
@@ -278,7 +286,8 @@ void cascade_end(struct capture *capture)
 
 		unit_pause(capture, member->unit);
 		conclude(capture, member,
-			 is_present(member) ? cascade->earlier_net_ns + stage_ns
+			 is_present(member) ? (struct length){ cascade->earlier_net_ns + stage_ns,
+							       WINDOW_TIMED }
 					    : time_leaver(cascade, member),
 			 MAX(real_ns, 1));
 	}

@@ -200,19 +200,16 @@ static void remember(struct unit_live *live, const struct event *event)
 	g_array_append_vals(live->history, event, 1);
 }
 
-static void tell_regions(struct capture *capture, struct unit *unit, enum event_kind kind,
-			 uint64_t value)
+static void tell_regions(struct capture *capture, struct unit *unit, struct event event)
 {
 	struct unit_live *live = unit->live;
-	const struct event event = { .kind = kind,
-				     .time_ns = outlet_time(&capture->outlet, capture->position),
-				     .value = value };
 
 	if (!capture->outlet.started)
 		return;
+	event.time_ns = outlet_time(&capture->outlet, capture->position);
 	if (live->region != NO_REGION)
 		add_event(capture, event, live->region);
-	else if (kind != EVENT_FORGET)
+	else if (event.kind != EVENT_FORGET)
 		remember(live, &event);
 	for (guint i = 0; live->regions && i < live->regions->len; i++)
 		add_event(capture, event, g_array_index(live->regions, uint32_t, i));
@@ -221,13 +218,19 @@ static void tell_regions(struct capture *capture, struct unit *unit, enum event_
 void outlet_unit_event(struct capture *capture, struct unit *unit, enum event_kind kind)
 {
 	work_update(capture);
-	tell_regions(capture, unit, kind,
-		     kind == EVENT_FORGET ? 0 : capture->outlet.progress.stolen_ns);
+	tell_regions(capture, unit,
+		     (struct event){ .kind = kind,
+				     .value = kind == EVENT_FORGET
+						      ? 0
+						      : capture->outlet.progress.stolen_ns });
 }
 
-void outlet_window_length(struct capture *capture, struct unit *unit, uint64_t net_ns)
+void outlet_window_length(struct capture *capture, struct unit *unit, uint64_t net_ns,
+			  enum window_clock clock)
 {
-	tell_regions(capture, unit, EVENT_WINDOW_LENGTH, net_ns);
+	tell_regions(
+		capture, unit,
+		(struct event){ .kind = EVENT_WINDOW_LENGTH, .value = net_ns, .flags = clock });
 }
 
 void outlet_forget_token(struct capture *capture, uint64_t token)

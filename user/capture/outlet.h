@@ -23,7 +23,8 @@ uint32_t outlet_region(struct capture *capture, struct unit *unit, const struct 
 void outlet_update(struct capture *capture, struct unit *unit);
 /* EVENT_PAUSE, EVENT_WATCH or EVENT_FORGET for each region of the unit, at the drain's position. */
 void outlet_unit_event(struct capture *capture, struct unit *unit, enum event_kind kind);
-void outlet_window_length(struct capture *capture, struct unit *unit, uint64_t net_ns);
+void outlet_window_length(struct capture *capture, struct unit *unit, uint64_t net_ns,
+			  enum window_clock clock);
 void outlet_forget_token(struct capture *capture, uint64_t token);
 
 void outlet_note(struct capture *capture, const struct note *note);

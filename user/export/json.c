@@ -128,6 +128,7 @@ static void write_region(struct json_out *json, const struct row *row, bool cpu_
 	write_times(json, row, cpu_time);
 	write_durations(json, row);
 	json_flag(json, "estimated", row->estimated);
+	json_flag(json, "rough", row->rough);
 	json_integer(json, "estimated_calls", row->estimated_calls);
 	json_known(json, "estimated_inclusive_ns", !row->counted_only, row->estimated_inclusive_ns);
 	json_known(json, "estimated_exclusive_ns", !row->counted_only, row->estimated_exclusive_ns);

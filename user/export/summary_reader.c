@@ -142,6 +142,7 @@ static void read_calls(struct json_in *in, struct profile *profile, json_object 
 	tally->crossed = json_get_count(in, object, "crossed");
 	row->counted_only = json_get_flag(in, object, "counted_only");
 	row->estimated = json_get_flag(in, object, "estimated");
+	row->rough = json_get_flag(in, object, "rough");
 	row->estimated_calls = json_get_count(in, object, "estimated_calls");
 	read_times(in, object, row);
 	read_durations(in, profile, object, row);

@@ -16,6 +16,7 @@ enum mark {
 	MARK_PROBE_COST = 1 << 1,
 	MARK_INLINED = 1 << 2,
 	MARK_COUNTED = 1 << 3,
+	MARK_ROUGH = 1 << 4,
 };
 
 struct page {
@@ -38,6 +39,8 @@ static void start_line(struct page *page, struct grid *grid, const struct row *r
 
 	if (row->counted_only)
 		add_word(page, marks, MARK_COUNTED, "counted");
+	if (row->rough)
+		add_word(page, marks, MARK_ROUGH, "rough");
 	if (row_is_mostly_probe_cost(row))
 		add_word(page, marks, MARK_PROBE_COST, "probe cost");
 	if (row->region->inlined)
@@ -261,9 +264,10 @@ static void write_legend(const struct page *page)
 {
 	static const char *const meanings[] = {
 		"~: an estimate. SEEN is the share of the run in which it was traced.",
-		"probe cost: probes took most of its exclusive time, so what is left is rough.",
+		"probe cost: probes took most of its exclusive time, so what is left is uncertain.",
 		"inlined: it also has inlined copies, whose calls are not counted.",
 		"counted: too short to time; its time is in its callers'.",
+		"rough: too hot to measure its rate; the estimate may be many times too low.",
 	};
 
 	if (page->marks || page->profile->run.cpu_time)

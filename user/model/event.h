@@ -92,7 +92,8 @@ enum event_kind {
 	EVENT_RESTORE,
 	/*
 	 * With NO_THREAD, while `region` is paused: the time for which it was last watched, less
-	 * what was stolen, is better known than those events tell, and is `value`.
+	 * what was stolen, is better known than those events tell, and is `value`. `flags` is an
+	 * enum window_clock.
 	 */
 	EVENT_WINDOW_LENGTH,
 	EVENT_KINDS,
@@ -123,6 +124,13 @@ enum event_flag {
 	ENTER_CHAINED = 1 << 4,
 	/* It makes no tail call: another call entered at its frame shows that it ended unseen. */
 	ENTER_NO_TAIL = 1 << 5,
+};
+
+/* How a window's net length was found. */
+enum window_clock {
+	WINDOW_TIMED,
+	WINDOW_PACED,	/* from the calls of other regions */
+	WINDOW_GUESSED, /* probes took nearly all of it; it was probably shorter */
 };
 
 enum cpu_state {

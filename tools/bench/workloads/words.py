@@ -1,4 +1,4 @@
-"""Text, JSON, objects and sorting, as in an everyday script. Standard input gives the size."""
+"""Text, JSON, objects and sorting, as in an everyday script. The input: a size, and repeats."""
 
 import collections
 import json
@@ -14,8 +14,7 @@ class Request:
     size: int
 
 
-def main() -> None:
-    count = int(sys.stdin.read())
+def summarise(count: int) -> list[tuple[str, int]]:
     lines = [
         f"GET /item/{i * 7919 % 503} {200 + i % 3 * 100} {i * 31 % 4096}" for i in range(count)
     ]
@@ -24,7 +23,10 @@ def main() -> None:
     sizes: collections.Counter[str] = collections.Counter()
     for fields in json.loads(json.dumps([asdict(request) for request in requests])):
         sizes[fields["path"].upper()] += fields["size"]
-    print(sorted(sizes.items(), key=lambda item: (-item[1], item[0]))[:5])
+    return sorted(sizes.items(), key=lambda item: (-item[1], item[0]))[:5]
 
 
-main()
+size, repeats = map(int, sys.stdin.read().split())
+for _ in range(repeats):
+    largest = summarise(size)
+print(largest)
