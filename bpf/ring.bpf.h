@@ -89,10 +89,14 @@ static __noinline __u64 ids_of(struct task_struct *task)
 	return (__u64)nested_id(BPF_CORE_READ(task, group_leader)) << 32 | nested_id(task);
 }
 
+static __always_inline __u64 ids_of_current(struct task_struct *task)
+{
+	return nested_namespace ? ids_of(task) : (__u64)task->tgid << 32 | (__u32)task->pid;
+}
+
 static __always_inline __u64 current_ids(void)
 {
-	return nested_namespace ? ids_of((void *)bpf_get_current_task())
-				: bpf_get_current_pid_tgid();
+	return ids_of_current(bpf_get_current_task_btf());
 }
 
 static __always_inline __u32 process_flags(__u64 ids)
@@ -127,6 +131,19 @@ static __always_inline void record_lose(const struct slot *slot)
 	__sync_fetch_and_add(&lost_records, 1);
 }
 
+/* Asking is a helper call, so in a large ring, where the moment is not critical, few records do. */
+static __always_inline int passes_wake_level(const struct slot *slot)
+{
+	__u64 margin = slot->size + BPF_RINGBUF_HDR_SZ;
+
+	if (wake_bytes >= 1U << 20) {
+		if (slot->time & 0x1c0)
+			return 0;
+		margin *= 64;
+	}
+	return bpf_ringbuf_query(slot->ring, BPF_RB_AVAIL_DATA) - wake_bytes < margin;
+}
+
 static __always_inline void record_stamp(struct record *record, const struct slot *slot, __u8 kind)
 {
 	record->time = slot->time;
@@ -135,8 +152,7 @@ static __always_inline void record_stamp(struct record *record, const struct slo
 	record->losses = losses[slot->ids % LOSS_SLOTS];
 	record->kind = kind;
 	record->words = 0;
-	record->wake = bpf_ringbuf_query(slot->ring, BPF_RB_AVAIL_DATA) - wake_bytes <
-		       slot->size + BPF_RINGBUF_HDR_SZ;
+	record->wake = passes_wake_level(slot);
 }
 
 static __always_inline void record_submit(struct record *record)

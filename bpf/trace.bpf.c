@@ -19,10 +19,8 @@ static __always_inline int reads_window(union cookie cookie)
 }
 
 static __always_inline void describe_hit(struct record *record, const struct registers *registers,
-					 union cookie cookie)
+					 union cookie cookie, const struct task_struct *task)
 {
-	struct task_struct *task = bpf_get_current_task_btf();
-
 	record->sp = registers->sp;
 	record->bp = registers->bp;
 	record->flags = (__u16)registers->flags;
@@ -53,7 +51,8 @@ SEC("uprobe")
 int spent_hit(struct registers *registers)
 {
 	union cookie cookie = { .value = bpf_get_attach_cookie(registers) };
-	__u64 ids = current_ids();
+	struct task_struct *task = bpf_get_current_task_btf();
+	__u64 ids = ids_of_current(task);
 	struct slot slot;
 
 	if (cpu_time)
@@ -63,7 +62,7 @@ int spent_hit(struct registers *registers)
 
 		if (window) {
 			record_stamp(&window->record, &slot, RECORD_WINDOW);
-			describe_hit(&window->record, registers, cookie);
+			describe_hit(&window->record, registers, cookie, task);
 			read_window(window, cookie);
 			record_submit(&window->record);
 		} else {
@@ -74,7 +73,7 @@ int spent_hit(struct registers *registers)
 
 		if (record) {
 			record_stamp(record, &slot, RECORD_HIT);
-			describe_hit(record, registers, cookie);
+			describe_hit(record, registers, cookie, task);
 			record->wake |= cookie.hold;
 			record_submit(record);
 		} else {
@@ -100,7 +99,7 @@ static __always_inline int submit_fetch(struct registers *registers, struct fetc
 		return 0;
 	}
 	record_stamp(&record->window.record, &slot, RECORD_FETCH);
-	describe_hit(&record->window.record, registers, cookie);
+	describe_hit(&record->window.record, registers, cookie, bpf_get_current_task_btf());
 	if (cookie.window)
 		read_window(&record->window, cookie);
 	record->valid = 0;

@@ -101,7 +101,7 @@ def llvm_passes(settings: Settings) -> Table:
     table = Table("The llvm-passes preset, as a ratio to -time-passes", [*columns, "In one run"])
     for opt in sorted(Path("/usr/lib").glob("llvm-*/bin/opt")):
         llc = opt.with_name("llc")
-        commands = {
+        commands: dict[str, tuple[list[object], dict[str, str]]] = {
             "opt": ([opt, "-passes=default<O2>", "raw.ll", "-o", "/dev/null"], {}),
             "llc": ([llc, "-O2", "optimised.ll", "-o", "/dev/null"], legacy_classes(llc)),
         }

@@ -15,16 +15,13 @@ static void charge(struct capture *capture, struct thread *thread, struct site *
 {
 	struct site_live *live = site->live;
 
-	if (!thread->step_ns)
-		g_ptr_array_add(capture->active, thread);
-	thread->step_ns += site->price_ns;
+	thread_charge(capture, thread, site->price_ns, live->steady);
 	if (++live->hits == live->review_at)
 		g_ptr_array_add(capture->to_review, site);
 	if (!live->steady) {
 		live->window_ns += site->price_ns;
 		return;
 	}
-	thread->step_steady_ns += site->price_ns;
 	if (!thread->pressed)
 		return;
 	if (!live->blame_ns)
@@ -174,10 +171,7 @@ static void decode_hit(struct capture *capture, const struct record *record)
 	uint32_t before_stamp = capture->plan.options.prices.emulated_ns / 2;
 	uint64_t shift;
 
-	if (thread->losses != record->losses) {
-		thread->losses = record->losses;
-		thread_lost_events(capture, thread);
-	}
+	thread_check_losses(capture, thread, record);
 	if (is_echo(thread, record))
 		return;
 	charge(capture, thread, site);

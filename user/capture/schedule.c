@@ -54,12 +54,8 @@ static void charge(struct capture *capture, struct thread *thread, uint64_t time
 
 	if (!capture->outlet.started)
 		return;
-	if (!thread->step_ns)
-		g_ptr_array_add(capture->active, thread);
-	thread->step_ns += price_ns;
 	/* A burst must not make the budget sample the functions, which would not end it. */
-	if (schedule->paid_until <= time + BURST_NS / 100)
-		thread->step_steady_ns += price_ns;
+	thread_charge(capture, thread, price_ns, schedule->paid_until <= time + BURST_NS / 100);
 	schedule->cost_ns += price_ns;
 	capture->outlet.greatest_schedule_ns =
 		MAX(capture->outlet.greatest_schedule_ns, schedule->cost_ns);
@@ -107,10 +103,7 @@ void schedule_decode(struct capture *capture, const struct schedule_record *repo
 
 	if (!thread || capture->outlet.progress.cpu_time_ended)
 		return;
-	if (thread->losses != record->losses) {
-		thread->losses = record->losses;
-		thread_lost_events(capture, thread);
-	}
+	thread_check_losses(capture, thread, record);
 	if (!thread->schedule.known)
 		thread->schedule = (struct thread_schedule){
 			.known = true,

@@ -35,9 +35,8 @@ struct tap_client {
 	bool (*check)(void *data, const GPtrArray *binaries, const char *target, GError **error);
 	/* For a TAP_CALL, returns this call's region, or NO_REGION to pass it over. */
 	uint32_t (*hit)(void *data, const struct tap_hit *hit);
-	/* The thread ended or ran exec; or, with `lost`, lives on but some of its hits were lost.
-	 */
-	void (*thread_ended)(void *data, uint32_t thread, bool lost);
+	/* The thread ended or ran exec, or some of its hits were lost. */
+	void (*thread_ended)(void *data, uint32_t thread);
 	/* Sampling removed the taps of a group: what they had begun will not be ended. */
 	void (*group_dropped)(void *data, uint32_t group);
 	void *data;

@@ -15,7 +15,7 @@ void thread_lost_events(struct capture *capture, struct thread *thread)
 		return;
 	outlet_event(capture, thread, (struct event){ .kind = EVENT_LOST, .region = NO_REGION });
 	if (taps)
-		taps->thread_ended(taps->data, thread->id, true);
+		taps->thread_ended(taps->data, thread->id);
 }
 
 /* `losses` is the thread's loss count at its end. */
@@ -30,7 +30,7 @@ static void end_thread(struct capture *capture, struct thread *thread, uint64_t 
 	thread->last_time = MAX(thread->last_time, time);
 	if (thread->id != NO_THREAD) {
 		if (taps)
-			taps->thread_ended(taps->data, thread->id, false);
+			taps->thread_ended(taps->data, thread->id);
 		outlet_event(capture, thread,
 			     (struct event){ .kind = EVENT_THREAD_END, .region = NO_REGION });
 		g_array_append_val(capture->free_thread_ids, thread->id);

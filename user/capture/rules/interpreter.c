@@ -176,11 +176,10 @@ static uint32_t on_hit(void *data, const struct tap_hit *hit)
 	return NO_REGION;
 }
 
-static void on_thread_ended(void *data, uint32_t thread, bool lost)
+static void on_thread_ended(void *data, uint32_t thread)
 {
 	struct interpreter *interpreter = data;
 
-	(void)lost;
 	if (thread < interpreter->threads->len)
 		clear_thread(&g_array_index(interpreter->threads, struct thread_state, thread));
 	evaluator_forget_thread(interpreter->evaluator, thread);
