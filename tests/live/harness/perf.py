@@ -7,6 +7,7 @@ from collections import namedtuple
 from pathlib import Path
 
 from .machine import tool
+from .memory import code_mappings
 from .processes import Process, run, wait_until
 
 # `address` is in the file at `path`.
@@ -17,6 +18,7 @@ class Perf(Process):
     """Samples the stacks of `pids` from now until stop()."""
 
     def __init__(self, pids):
+        self._mappings = [mapping for pid in pids for mapping in code_mappings(pid)]
         sampling = ["-e", "cpu-clock", "-F", 401, "--call-graph", "dwarf,32768", "-k", "monotonic"]
         output = ["--no-bpf-event", "--no-buildid", "-m", "16M", "-o", "perf.data"]
         super().__init__(
@@ -31,7 +33,14 @@ class Perf(Process):
         window = f"{start_ns / 1e9:.6f},{(start_ns + duration_ns) / 1e9:.6f}"
         listing = ["--no-inline", "--time", window, "-F", "tid,ip,sym,dso"]
         text = run(["perf", "script", *listing], env={"DEBUGINFOD_URLS": ""}).stdout
-        return Samples(map(_frames, text.strip().split("\n\n")))
+        return Samples(list(map(self._in_file, _frames(one))) for one in text.strip().split("\n\n"))
+
+    def _in_file(self, frame):
+        """Some versions of perf give the address in the process instead."""
+        for start, end, offset, path in self._mappings:
+            if path == frame.path and start <= frame.address < end:
+                return frame._replace(address=frame.address - start + offset)
+        return frame
 
 
 def _frames(text):
