@@ -279,13 +279,15 @@ static void squeeze(struct capture *capture)
 	double allowed = capture->options.max_overhead * STEADY_SHARE * AIM * net +
 			 MIN(GRACE_NS / 20, capture->options.max_overhead * BURST_NS / 4);
 	g_autoptr(GPtrArray) units = blamed_units(capture, &total);
-	double excess = total * (1 - allowed / worst);
+	/* Blame is of all threads. The worst one may also pay for what no unit is blamed for. */
+	double own = MIN(total, worst);
+	double excess = total - total * MAX(allowed - (worst - own), allowed / 4) / MAX(own, 1);
 
 	for (guint i = 0; i < units->len; i++) {
 		struct unit *unit = units->pdata[i];
 
 		if (excess > 0 && !demand_relieve(capture, unit))
-			demote(capture, unit, unit->live->blame / total * worst / net);
+			demote(capture, unit, unit->live->blame / total * own / net);
 		excess -= unit->live->blame;
 		unit->live->blame = 0;
 	}

@@ -1,6 +1,6 @@
 #include "capture/auto/toll.h"
 
-#include "capture/engine.h"
+#include "capture/threads.h"
 
 /* A timer's interrupt and the copy of a stack, in stepped probe hits. */
 #define SAMPLE_PRICE 2
@@ -43,8 +43,5 @@ void toll_charge(struct toll *toll, struct capture *capture, const struct snapsh
 	g_hash_table_insert(toll->switching_ns, tid, GSIZE_TO_POINTER(now_ns));
 	if (g_hash_table_size(toll->switching_ns) > 2 * g_hash_table_size(capture->threads))
 		g_hash_table_foreach_remove(toll->switching_ns, has_ended, capture->threads);
-	if (!thread->step_ns)
-		g_ptr_array_add(capture->active, thread);
-	thread->step_ns += cost_ns;
-	thread->step_steady_ns += cost_ns;
+	thread_charge(capture, thread, cost_ns, true);
 }
