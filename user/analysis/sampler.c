@@ -1,7 +1,8 @@
 /*
  * A gap is filled at the rate of the windows after it: the window before it may have ended because
  * of a burst. Rates are per net time, since the target runs slower while it is watched. The net
- * length of a short window is a small difference of large numbers, so such windows are pooled.
+ * length of a short window is a small difference of large numbers, so such windows are pooled,
+ * unless they were paced.
  */
 #include "analysis/sampler.h"
 
@@ -15,8 +16,8 @@
 
 static struct evidence combined(struct evidence a, struct evidence b)
 {
-	if (MIN(a.clock, b.clock) == WINDOW_PACED && a.clock != b.clock)
-		return a.clock == WINDOW_PACED ? a : b;
+	if (b.clock == WINDOW_PACED || (a.clock == WINDOW_PACED && b.clock == WINDOW_GUESSED))
+		return b.clock == WINDOW_PACED ? b : a;
 	return (struct evidence){ a.calls + b.calls, a.wall_ns + b.wall_ns, a.net_ns + b.net_ns,
 				  MAX(a.clock, b.clock) };
 }
@@ -56,7 +57,8 @@ static void close_window(struct sampler *sampler)
 		settle(sampler);
 	sampler->pool = combined(sampler->pool, sampler->window);
 	sampler->pool_gap_ns += sampler->gap_ns;
-	if (sampler->pool.net_ns >= ENOUGH_NET_NS || sampler->pool_gap_ns <= 0)
+	if (sampler->pool.net_ns >= ENOUGH_NET_NS || sampler->pool_gap_ns <= 0 ||
+	    sampler->pool.clock == WINDOW_PACED)
 		settle(sampler);
 	sampler->window = (struct evidence){ 0 };
 	sampler->calls = 0;
@@ -118,7 +120,7 @@ struct sampling sampler_result(struct sampler sampler, struct moment now, uint64
 	struct evidence last = sampler.pool;
 
 	if (sampler.previous_follows_gap || last.wall_ns <= 0)
-		last = combined(last, sampler.previous);
+		last = combined(sampler.previous, last);
 	fill(&sampler, sampler.pool_gap_ns + sampler.gap_ns, last);
 	uint64_t length = MAX(less(MIN(now.time_ns, to_ns), from_ns), sampler.paused_ns);
 

@@ -90,7 +90,7 @@ static double steady_rate(const struct capture *capture)
 	const struct windows *windows = &capture->budget->windows;
 	bool shared = windows->sampled.length || windows->open->len;
 
-	return capture->options.max_overhead * (shared ? STEADY_SHARE : AIM);
+	return capture->options.max_overhead * (shared ? windows_steady_share(windows) : AIM);
 }
 
 static void add_blame(struct capture *capture, struct thread *thread)
@@ -276,8 +276,9 @@ static void squeeze(struct capture *capture)
 	double total = 0, worst = (double)MAX(budget->worst_blame_ns, 1);
 	double period = (double)(capture->position - budget->blamed_since);
 	double net = load_net_ns(period, worst);
-	double allowed = capture->options.max_overhead * STEADY_SHARE * AIM * net +
-			 MIN(GRACE_NS / 20, capture->options.max_overhead * BURST_NS / 4);
+	double allowed =
+		capture->options.max_overhead * windows_steady_share(&budget->windows) * AIM * net +
+		MIN(GRACE_NS / 20, capture->options.max_overhead * BURST_NS / 4);
 	g_autoptr(GPtrArray) units = blamed_units(capture, &total);
 	/* Blame is of all threads. The worst one may also pay for what no unit is blamed for. */
 	double own = MIN(total, worst);

@@ -40,6 +40,7 @@ struct cascade {
 	GArray *log;
 	guint stage_place; /* in the log */
 	uint64_t opened_at, stage_at;
+	uint64_t stray_ns; /* the capture's, at that moment */
 	struct work_reading opening, stage;
 	double earlier_net_ns; /* of the stages before this one */
 	bool light;
@@ -64,6 +65,11 @@ void cascade_destroy(struct cascade *cascade)
 static struct member *member_at(const struct cascade *cascade, guint index)
 {
 	return &g_array_index(cascade->members, struct member, index);
+}
+
+static double stage_cost(const struct member *member)
+{
+	return member->cost_ns - member->cost_before_ns;
 }
 
 static bool is_present(const struct member *member)
@@ -104,6 +110,7 @@ static void begin_stage(struct capture *capture)
 		member_at(cascade, i)->cost_before_ns = member_at(cascade, i)->cost_ns;
 	cascade->stage = work_read(capture);
 	cascade->stage_at = capture->position;
+	cascade->stray_ns = capture->stray_ns;
 	cascade->stage_place = cascade->log->len;
 }
 
@@ -139,7 +146,7 @@ void cascade_note(struct cascade *cascade, const struct thread *thread, struct u
 static int dearest_first(const void *left, const void *right)
 {
 	const struct member *a = left, *b = right;
-	double difference = a->cost_ns - a->cost_before_ns - (b->cost_ns - b->cost_before_ns);
+	double difference = stage_cost(a) - stage_cost(b);
 
 	return (difference < 0) - (difference > 0);
 }
@@ -162,15 +169,15 @@ static bool thin_out(struct capture *capture, struct work_reading stage)
 	for (guint i = 0; i < cascade->members->len; i++) {
 		const struct member *member = member_at(cascade, i);
 
-		left += member->cost_ns - member->cost_before_ns;
-		called += member->cost_ns > member->cost_before_ns;
+		left += stage_cost(member);
+		called += stage_cost(member) > 0;
 	}
 	for (guint i = 0; i < called && left > AIMED_LOAD * safe_net_ns(stage); i++) {
 		struct member *member = member_at(cascade, i);
 
 		if (member->cost_ns < quota || (i + 1 == called && leavers))
 			break;
-		left -= member->cost_ns - member->cost_before_ns;
+		left -= stage_cost(member);
 		leave(capture, member);
 		leavers++;
 	}
@@ -185,30 +192,42 @@ static bool any_present(const struct cascade *cascade)
 	return false;
 }
 
+static void end_stage(struct capture *capture)
+{
+	struct cascade *cascade = capture->cascade;
+
+	cascade->earlier_net_ns += safe_net_ns(work_since(capture, cascade->stage));
+	cascade->light = false;
+	begin_stage(capture);
+}
+
 uint64_t cascade_step(struct capture *capture)
 {
 	struct cascade *cascade = capture->cascade;
 	struct work_reading stage = work_since(capture, cascade->stage);
 	uint64_t length = capture->position - cascade->stage_at;
 	double cost_ns = 0;
+	guint called = 0;
 
-	update_members(cascade);
-	for (guint i = 0; i < cascade->members->len; i++)
-		cost_ns += member_at(cascade, i)->cost_ns - member_at(cascade, i)->cost_before_ns;
-	cascade->light = stage.cost_ns <= LIGHT_LOAD * stage.net_ns;
-	if (!cascade->light && thin_out(capture, stage)) {
-		units_step(capture);
-		engine_settle(capture);
-		/* The probes of those that left fire for a moment longer. */
-		g_usleep(LOOK_NS / 1000 / 2);
-		engine_catch_up(capture);
-		cascade->earlier_net_ns += safe_net_ns(work_since(capture, cascade->stage));
-		begin_stage(capture);
-		return capture->position + 2 * LOOK_NS;
-	}
-	if (!any_present(cascade) && length >= 3 * SHORTEST_NS)
+	if (capture->position - cascade->opened_at >= LONGEST_NS)
 		return 0;
-	if (capture->position - cascade->opened_at >= LONGEST_NS ||
+	update_members(cascade);
+	for (guint i = 0; i < cascade->members->len; i++) {
+		cost_ns += stage_cost(member_at(cascade, i));
+		called += stage_cost(member_at(cascade, i)) > 0;
+	}
+	/* The probes of those that left fire for a moment longer. */
+	if ((double)(capture->stray_ns - cascade->stray_ns) > stage.cost_ns / 4 &&
+	    cost_ns < UNIT_QUOTA_NS) {
+		end_stage(capture);
+		return capture->position + LOOK_NS;
+	}
+	cascade->light = stage.cost_ns <= (called > 1 ? LIGHT_LOAD : GUESSED_LOAD) * stage.net_ns;
+	if (!cascade->light && thin_out(capture, stage)) {
+		end_stage(capture);
+		return capture->position + LOOK_NS;
+	}
+	if ((!any_present(cascade) && length >= 3 * SHORTEST_NS) ||
 	    (cascade->light && length >= SHORTEST_NS && cost_ns >= LIGHT_COST_NS))
 		return 0;
 	return capture->position + (cascade->light ? 4 * LOOK_NS : LOOK_NS);

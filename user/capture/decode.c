@@ -20,6 +20,7 @@ static void charge(struct capture *capture, struct thread *thread, struct site *
 		g_ptr_array_add(capture->to_review, site);
 	if (!live->steady) {
 		live->window_ns += site->price_ns;
+		capture->stray_ns += live->holders->len ? 0 : site->price_ns;
 		return;
 	}
 	if (!thread->pressed)

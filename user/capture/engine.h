@@ -176,8 +176,9 @@ struct capture {
 	int64_t clock_offset; /* of our time namespace */
 	uint64_t position;
 	uint64_t last_hit_at, last_blind_at;
-	bool logs_calls; /* for the cascade */
-	bool polls_fast; /* some probe may have to be armed at short notice */
+	uint64_t stray_ns; /* the cost of sites that nobody holds any more */
+	bool logs_calls;   /* for the cascade */
+	bool polls_fast;   /* some probe may have to be armed at short notice */
 
 	struct programs *programs;
 	struct closer *closer;

@@ -6,6 +6,7 @@
 #include "capture/work.h"
 #include "model/units.h"
 
+#define MANY_SAMPLED 64
 #define GROUP_UNITS 256
 #define GROUP_COST_NS (16 * UNIT_QUOTA_NS)
 #define USUAL_WINDOW_NS (4.0 * NS_PER_MS)
@@ -36,6 +37,12 @@ void windows_deinit(struct windows *windows)
 	g_queue_clear(&windows->sampled);
 	g_ptr_array_unref(windows->open);
 	g_rand_free(windows->random);
+}
+
+/* A few more exact units are not worth poor estimates of very many. */
+double windows_steady_share(const struct windows *windows)
+{
+	return windows->sampled.length > MANY_SAMPLED ? STEADY_SHARE / 2 : STEADY_SHARE;
 }
 
 double budget_for_load(double load)
@@ -162,7 +169,8 @@ static void requeue(struct capture *capture, struct windows *windows, struct uni
 
 static void close_window(struct capture *capture, struct windows *windows)
 {
-	double room = capture->options.max_overhead * STEADY_SHARE * (windows->trial ? 1 : 0.8);
+	double room = capture->options.max_overhead * windows_steady_share(windows) *
+		      (windows->trial ? 1 : 0.8);
 	guint sampled = windows->sampled.length;
 
 	engine_catch_up(capture);

@@ -24,6 +24,8 @@ struct windows {
 
 void windows_init(struct windows *windows);
 void windows_deinit(struct windows *windows);
+/* Of the budget, what always-on units may take now. */
+double windows_steady_share(const struct windows *windows);
 /* Takes a unit that was always on, and has just shown this load. */
 void windows_add(struct capture *capture, struct windows *windows, struct unit *unit, double load);
 uint64_t windows_step(struct capture *capture, struct windows *windows);
