@@ -129,7 +129,7 @@ def test_all_of_nginx():
 
 def test_all_of_python_counts_alike_under_each_plan():
     command = ["setarch", "-R", private_copy(tool("python3")), "-S", WORKLOADS / "words.py"]
-    options = {"input": "100", "env": {"PYTHONHOME": "/usr", "PYTHONHASHSEED": "0"}}
+    options = {"input": "100 1", "env": {"PYTHONHOME": "/usr", "PYTHONHASHSEED": "0"}}
     planned = launch(command, "-r", "python3:*", **options)
     exact = launch(command, "-r", "python3:*", "--exact-sites", **options)
     assert len(planned.regions) > 300
