@@ -48,6 +48,18 @@ size_t budget_waiting(const struct budget *budget)
 	       (budget->windows.trial ? budget->windows.open->len : 0);
 }
 
+size_t budget_unwatched(const struct budget *budget)
+{
+	size_t count = budget_waiting(budget);
+
+	for (const GList *item = budget->windows.sampled.head; item; item = item->next) {
+		const struct unit_live *live = ((const struct unit *)item->data)->live;
+
+		count += !live->calls && !live->observed_ns;
+	}
+	return count;
+}
+
 bool budget_swamped(const struct budget *budget)
 {
 	return budget->swamped;

@@ -25,5 +25,7 @@ void budget_thread_ends(struct capture *capture, struct thread *thread);
 uint64_t budget_step(struct capture *capture);
 /* Whether always-on probes take so much of a thread that moving them would not save them. */
 bool budget_swamped(const struct budget *budget);
+/* How many units have never been watched. */
+size_t budget_unwatched(const struct budget *budget);
 /* How many units have not had their trial yet. */
 size_t budget_waiting(const struct budget *budget);

@@ -292,9 +292,9 @@ void capture_finish(struct capture *capture)
 	threads_finish(capture);
 	targets_finish(capture);
 	capture->finished = true;
-	if (budget_waiting(capture->budget))
+	if (budget_unwatched(capture->budget))
 		outlet_advise(capture, "The run ended before %zu of the functions had their turn.",
-			      budget_waiting(capture->budget));
+			      budget_unwatched(capture->budget));
 	if (capture->options.launch && !check_matches(capture, &unmatched))
 		engine_warn(capture, "%s", unmatched->message);
 	outlet_finish(capture);

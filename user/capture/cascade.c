@@ -1,13 +1,19 @@
 #include "capture/cascade.h"
 
+#include <math.h>
+
 #include "capture/outlet.h"
 #include "capture/units.h"
 #include "capture/work.h"
 #include "model/units.h"
 
-/* Loads: that of a stage that can be timed, and what units leave a heavier one for. */
-#define LIGHT_LOAD 0.7
-#define AIMED_LOAD 0.3
+/*
+ * The loads up to which a stage is timed: with several units, and with one that cannot be left out.
+ * A server with time to spare absorbs the cost, which subtraction then wrongly takes from its work.
+ */
+#define LIGHT_LOAD 0.35
+#define LONE_LOAD 1.5
+#define LONE_SHARE 0.6
 /* Past the first of these subtraction is a guess, and it is not trusted to show the second. */
 #define GUESSED_LOAD 3
 #define GREATEST_LOAD 25
@@ -20,6 +26,7 @@
 #define STAYED UINT32_MAX
 /* A rate from fewer calls would be mostly chance. */
 #define LEAST_CALLS 16
+#define ENOUGH_BEATS 5
 #define MEMORY 0.6
 
 struct length {
@@ -29,7 +36,7 @@ struct length {
 
 struct member {
 	struct unit *unit;
-	uint64_t first_call, calls;
+	uint64_t first_call, calls, calls_before;
 	double cost_ns, cost_before_ns; /* so far, and before this stage */
 	struct work_reading stretch;	/* until it left */
 };
@@ -96,7 +103,7 @@ static void update_members(struct cascade *cascade)
 
 		if (!is_present(member))
 			continue;
-		member->cost_ns = unit_window_cost(member->unit);
+		member->cost_ns = sites_window_cost(member->unit->live->held);
 		member->calls = member->unit->live->calls - member->first_call;
 	}
 }
@@ -106,8 +113,10 @@ static void begin_stage(struct capture *capture)
 	struct cascade *cascade = capture->cascade;
 
 	update_members(cascade);
-	for (guint i = 0; i < cascade->members->len; i++)
+	for (guint i = 0; i < cascade->members->len; i++) {
+		member_at(cascade, i)->calls_before = member_at(cascade, i)->calls;
 		member_at(cascade, i)->cost_before_ns = member_at(cascade, i)->cost_ns;
+	}
 	cascade->stage = work_read(capture);
 	cascade->stage_at = capture->position;
 	cascade->stray_ns = capture->stray_ns;
@@ -143,14 +152,6 @@ void cascade_note(struct cascade *cascade, const struct thread *thread, struct u
 		g_array_append_val(cascade->log, call);
 }
 
-static int dearest_first(const void *left, const void *right)
-{
-	const struct member *a = left, *b = right;
-	double difference = stage_cost(a) - stage_cost(b);
-
-	return (difference < 0) - (difference > 0);
-}
-
 static void leave(struct capture *capture, struct member *member)
 {
 	member->unit->live->pace.until = capture->cascade->log->len;
@@ -158,30 +159,45 @@ static void leave(struct capture *capture, struct member *member)
 	unit_pause(capture, member->unit);
 }
 
-/* Units that have had their quota leave, but the cheapest that is called stays on for a stage. */
-static bool thin_out(struct capture *capture, struct work_reading stage)
+/* The best to pace the others is called often, yet hardly slows the target. NULL if none is called.
+ */
+static struct member *find_keeper(const struct cascade *cascade, double net_ns)
+{
+	struct member *keeper = NULL;
+	double best = 0;
+
+	for (guint i = 0; i < cascade->members->len; i++) {
+		struct member *member = member_at(cascade, i);
+		const struct unit_live *live = member->unit->live;
+		double load = live->observed_ns ? live->load : stage_cost(member) / MAX(net_ns, 1);
+		double merit = (double)(member->calls - member->calls_before) /
+			       (1 + pow(load / LIGHT_LOAD, 4));
+
+		keeper = merit > best ? member : keeper;
+		best = MAX(best, merit);
+	}
+	return keeper;
+}
+
+/* Units that have had their quota leave. Returns whether any did. */
+static bool thin_out(struct capture *capture, const struct member *keeper)
 {
 	struct cascade *cascade = capture->cascade;
-	double quota = MAX(UNIT_QUOTA_NS, LEAST_WINDOW_NS / cascade->members->len), left = 0;
-	guint called = 0, leavers = 0;
+	double quota = MAX(UNIT_QUOTA_NS, LEAST_WINDOW_NS / cascade->members->len);
+	bool any = false;
 
-	g_array_sort(cascade->members, dearest_first);
+	/* A little more may let the keeper pace them. */
+	if (keeper && keeper->calls < ENOUGH_BEATS)
+		quota *= 2;
 	for (guint i = 0; i < cascade->members->len; i++) {
-		const struct member *member = member_at(cascade, i);
-
-		left += stage_cost(member);
-		called += stage_cost(member) > 0;
-	}
-	for (guint i = 0; i < called && left > AIMED_LOAD * safe_net_ns(stage); i++) {
 		struct member *member = member_at(cascade, i);
 
-		if (member->cost_ns < quota || (i + 1 == called && leavers))
-			break;
-		left -= stage_cost(member);
+		if (member == keeper || !is_present(member) || member->cost_ns < quota)
+			continue;
 		leave(capture, member);
-		leavers++;
+		any = true;
 	}
-	return leavers > 0;
+	return any;
 }
 
 static bool any_present(const struct cascade *cascade)
@@ -207,23 +223,23 @@ uint64_t cascade_step(struct capture *capture)
 	struct work_reading stage = work_since(capture, cascade->stage);
 	uint64_t length = capture->position - cascade->stage_at;
 	double cost_ns = 0;
-	guint called = 0;
 
 	if (capture->position - cascade->opened_at >= LONGEST_NS)
 		return 0;
 	update_members(cascade);
-	for (guint i = 0; i < cascade->members->len; i++) {
+	for (guint i = 0; i < cascade->members->len; i++)
 		cost_ns += stage_cost(member_at(cascade, i));
-		called += stage_cost(member_at(cascade, i)) > 0;
-	}
 	/* The probes of those that left fire for a moment longer. */
 	if ((double)(capture->stray_ns - cascade->stray_ns) > stage.cost_ns / 4 &&
 	    cost_ns < UNIT_QUOTA_NS) {
 		end_stage(capture);
 		return capture->position + LOOK_NS;
 	}
-	cascade->light = stage.cost_ns <= (called > 1 ? LIGHT_LOAD : GUESSED_LOAD) * stage.net_ns;
-	if (!cascade->light && thin_out(capture, stage)) {
+	const struct member *keeper = find_keeper(cascade, stage.net_ns);
+	bool lone = keeper && stage_cost(keeper) > LONE_SHARE * cost_ns;
+
+	cascade->light = stage.cost_ns <= (lone ? LONE_LOAD : LIGHT_LOAD) * stage.net_ns;
+	if (!cascade->light && thin_out(capture, lone ? NULL : keeper)) {
 		end_stage(capture);
 		return capture->position + LOOK_NS;
 	}
@@ -233,18 +249,26 @@ uint64_t cascade_step(struct capture *capture)
 	return capture->position + (cascade->light ? 4 * LOOK_NS : LOOK_NS);
 }
 
-/* The functions that stayed, also those that are always on, get their rates from the last stage. */
-static void time_stayers(const struct cascade *cascade, double net_ns)
+/*
+ * The functions that stayed, also those that are always on, get their rates from the last stage.
+ * Returns the most frequent, or NULL.
+ */
+static const struct pace *time_stayers(const struct cascade *cascade, double net_ns)
 {
+	const struct pace *beat = NULL;
+
 	for (guint i = cascade->stage_place; i < cascade->log->len; i++)
-		g_array_index(cascade->log, struct logged_call, i).pace->found++;
+		g_array_index(cascade->log, struct logged_call, i).pace->cuts.found++;
 	for (guint i = cascade->stage_place; i < cascade->log->len; i++) {
 		struct pace *pace = g_array_index(cascade->log, struct logged_call, i).pace;
 
-		if (pace->found >= LEAST_CALLS && pace->until == STAYED && cascade->light)
-			pace->rate = pace->found / net_ns;
-		pace->found = 0;
+		if (pace->cuts.found >= LEAST_CALLS && pace->until == STAYED && cascade->light)
+			pace->rate = pace->cuts.found / net_ns;
+		if (pace->rate > (beat ? beat->rate : 0))
+			beat = pace;
+		pace->cuts.found = 0;
 	}
+	return beat;
 }
 
 static int last_to_leave_first(const void *left, const void *right)
@@ -256,12 +280,13 @@ static int last_to_leave_first(const void *left, const void *right)
 }
 
 /* Without a pacer its last paced rate stands. Else there is only subtraction. */
-static struct length time_leaver(const struct cascade *cascade, const struct member *member)
+static struct length time_leaver(const struct cascade *cascade, const struct member *member,
+				 const struct pace *beat)
 {
 	struct unit_live *live = member->unit->live;
 	const struct work_reading *stretch = &member->stretch;
 
-	live->pace.rate = pacing_rate(cascade->log, &live->pace);
+	live->pace.rate = pacing_rate(cascade->log, &live->pace, beat);
 	if (live->pace.rate > 0)
 		live->paced_rate = live->pace.rate;
 	if (live->paced_rate > 0)
@@ -269,7 +294,7 @@ static struct length time_leaver(const struct cascade *cascade, const struct mem
 	if (stretch->cost_ns > GUESSED_LOAD * stretch->net_ns)
 		return (struct length){ MAX(stretch->net_ns, stretch->cost_ns / GREATEST_LOAD),
 					WINDOW_GUESSED };
-	if (stretch->cost_ns < 2 * LIGHT_LOAD * stretch->net_ns && member->calls >= LEAST_CALLS)
+	if (stretch->cost_ns < LONE_LOAD * stretch->net_ns && member->calls >= LEAST_CALLS)
 		live->pace.rate = (double)member->calls / stretch->net_ns;
 	return (struct length){ stretch->net_ns, WINDOW_TIMED };
 }
@@ -297,7 +322,8 @@ void cascade_end(struct capture *capture)
 
 	capture->logs_calls = false;
 	update_members(cascade);
-	time_stayers(cascade, stage_ns);
+	const struct pace *beat = time_stayers(cascade, stage_ns);
+
 	pacing_sort(cascade->log);
 	g_array_sort(cascade->members, last_to_leave_first);
 	for (guint i = 0; i < cascade->members->len; i++) {
@@ -307,7 +333,7 @@ void cascade_end(struct capture *capture)
 		conclude(capture, member,
 			 is_present(member) ? (struct length){ cascade->earlier_net_ns + stage_ns,
 							       WINDOW_TIMED }
-					    : time_leaver(cascade, member),
+					    : time_leaver(cascade, member, beat),
 			 MAX(real_ns, 1));
 	}
 	g_array_set_size(cascade->members, 0);

@@ -59,16 +59,21 @@ static bool is_eligible(const struct unit *unit)
 {
 	const struct unit_live *live = unit->live;
 
-	return unit->kind == UNIT_FUNCTION && !unit->tap && !unit->escapes &&
-	       live->state == UNIT_WATCHED && live->steady && !live->tried_demand &&
-	       (live->exits == EXITS_OWN || live->exits == EXITS_PINNED) &&
+	return unit->kind == UNIT_FUNCTION && !unit->tap && !unit->escapes && !live->tried_demand &&
+	       (live->exits == EXITS_OWN || live->exits == EXITS_PINNED) && unit->openers->len &&
 	       !((const struct site *)unit->openers->pdata[0])->go;
+}
+
+static bool is_always_on(const struct unit *unit)
+{
+	return unit->live->state == UNIT_WATCHED && unit->live->steady;
 }
 
 static bool suits(struct capture *capture, const struct unit *unit, const struct site *site)
 {
-	return is_eligible(unit) && site->live->hits > HITS_A_CALL * (unit->live->calls + 1) &&
-	       !is_own(unit, site) && !may_move_instead(capture, unit);
+	return is_eligible(unit) && is_always_on(unit) &&
+	       site->live->hits > HITS_A_CALL * (unit->live->calls + 1) && !is_own(unit, site) &&
+	       !may_move_instead(capture, unit);
 }
 
 static bool start(struct capture *capture, struct unit *unit)
@@ -85,7 +90,8 @@ static bool start(struct capture *capture, struct unit *unit)
 	live->departures = g_steal_pointer(&departures);
 	live->exits = EXITS_PINNED;
 	capture->polls_fast = true;
-	demand_call_begins(capture, unit);
+	if (is_always_on(unit))
+		demand_call_begins(capture, unit);
 	return true;
 }
 
@@ -113,15 +119,41 @@ bool demand_review(struct capture *capture, const struct site *site)
 
 bool demand_relieve(struct capture *capture, struct unit *unit)
 {
+	const struct unit_live *live = unit->live;
 	double entries_ns = 0;
 
-	if (!is_eligible(unit))
+	for (guint i = 0; unit->kind == UNIT_FUNCTION && i < unit->openers->len; i++) {
+		const struct site_live *site = ((struct site *)unit->openers->pdata[i])->live;
+
+		entries_ns += site ? (double)site->blame_ns : 0;
+	}
+	if (!is_always_on(unit) || entries_ns * HITS_A_CALL > live->blame)
 		return false;
-	for (guint i = 0; i < unit->openers->len; i++)
-		entries_ns += (double)((struct site *)unit->openers->pdata[i])->live->blame_ns;
-	if (entries_ns * HITS_A_CALL > unit->live->blame)
-		return false;
-	return start(capture, unit);
+	if (live->departures)
+		return live->demanded && !live->has_open_calls;
+	return is_eligible(unit) && start(capture, unit);
+}
+
+static bool is_known_hot(const struct site *site)
+{
+	return site->live && !site->live->steady && site->live->hits > HITS_A_CALL;
+}
+
+void demand_hold_trial(struct capture *capture, struct unit *unit)
+{
+	for (guint i = 0; is_eligible(unit) && i < unit->closers->len; i++) {
+		struct site *site = unit->closers->pdata[i];
+
+		if (!is_own(unit, site) && !is_known_hot(site))
+			unit_hold(capture, unit, site);
+	}
+}
+
+void demand_after_trial(struct capture *capture, struct unit *unit)
+{
+	for (guint i = 0; is_eligible(unit) && i < unit->closers->len; i++)
+		if (!is_own(unit, unit->closers->pdata[i]) && is_known_hot(unit->closers->pdata[i]))
+			start(capture, unit);
 }
 
 void demand_call_begins(struct capture *capture, struct unit *unit)
@@ -166,8 +198,8 @@ void demand_step(struct capture *capture)
 		struct unit *unit = demanded->pdata[i];
 		struct unit_live *live = unit->live;
 
-		/* Before time zero, open calls are not known. */
-		if (live->departures && (live->has_open_calls || !capture->outlet.started ||
+		/* Calls that were found in progress are not open until time zero. */
+		if (live->departures && (live->has_open_calls || capture->running ||
 					 !were_armed(live->departures, capture->position)))
 			continue;
 		live->demanded = false;

@@ -12,6 +12,10 @@
 bool demand_review(struct capture *capture, const struct site *site);
 /* For a unit that is about to be sampled. True if its blame is others', and it is rid of that. */
 bool demand_relieve(struct capture *capture, struct unit *unit);
+/* A trial also shows which of the exits that a unit shares are hot, so that it starts without them.
+ */
+void demand_hold_trial(struct capture *capture, struct unit *unit);
+void demand_after_trial(struct capture *capture, struct unit *unit);
 /* Whether the unit needs this one of its closers now. */
 bool demand_needs(const struct unit *unit, const struct site *closer);
 void demand_call_begins(struct capture *capture, struct unit *unit);

@@ -1,5 +1,6 @@
 #include "capture/running.h"
 
+#include "capture/demand.h"
 #include "capture/guide.h"
 #include "capture/images.h"
 #include "capture/outlet.h"
@@ -79,6 +80,8 @@ static void add_call(struct capture *capture, struct process *process, struct ru
 	if (!open.unit || (caller && (open.entry.frame >= caller->entry.frame ||
 				      (part && caller->unit == open.unit))))
 		return;
+	if (open.unit->live->departures)
+		demand_call_begins(capture, open.unit);
 	tiers_route_call(capture, process, open.unit, &window, &open.entry);
 	g_array_append_val(running->calls, open);
 }

@@ -86,14 +86,14 @@ void unit_reset_window_cost(const struct unit *unit)
 		((struct site *)unit->live->held->pdata[i])->live->window_ns = 0;
 }
 
-double unit_window_cost(const struct unit *unit)
+double sites_window_cost(const GPtrArray *sites)
 {
 	double cost = 0;
 
-	for (guint i = 0; i < unit->live->held->len; i++) {
-		const struct site_live *site = ((struct site *)unit->live->held->pdata[i])->live;
+	for (guint i = 0; i < sites->len; i++) {
+		const struct site_live *site = ((struct site *)sites->pdata[i])->live;
 
-		cost += (double)site->window_ns / site->holders->len;
+		cost += site ? (double)site->window_ns / MAX(site->holders->len, 1) : 0;
 	}
 	return cost;
 }
@@ -190,7 +190,7 @@ void units_step(struct capture *capture)
 				 LINGER_SHARE * capture->options.max_overhead *
 					 (double)(capture->position - unit->live->paused_at);
 
-		if (unit->live->has_open_calls && unit_window_cost(unit) <= allowed)
+		if (unit->live->has_open_calls && sites_window_cost(unit->live->held) <= allowed)
 			continue;
 		g_ptr_array_remove_index_fast(lingering, i);
 		switch_off(capture, unit, UNIT_OFF);

@@ -17,8 +17,8 @@ void unit_hold_entries(struct capture *capture, struct unit *unit);
 void unit_watch(struct capture *capture, struct unit *unit, bool steady);
 /* Its entries go at once, and its exits when its open calls have ended. */
 void unit_pause(struct capture *capture, struct unit *unit);
-/* What its sites have cost since it was last watched or paused. Shared sites count in part. */
-double unit_window_cost(const struct unit *unit);
+/* What they have cost since a holder was last watched or paused. Shared sites count in part. */
+double sites_window_cost(const GPtrArray *sites);
 
 /* Completes the changes that waited for their sites to be armed. */
 void units_switch(struct capture *capture, const GPtrArray *units);
@@ -29,5 +29,5 @@ void units_site_refused(struct capture *capture, struct site *site);
 const char *unit_name(const struct unit *unit);
 /* Sets `has_open_calls` of these units. */
 void units_find_open(struct capture *capture, const GPtrArray *units);
-/* Makes unit_window_cost() count from now. */
+/* Makes the cost of its sites count from now. */
 void unit_reset_window_cost(const struct unit *unit);

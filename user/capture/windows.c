@@ -1,6 +1,7 @@
 #include "capture/windows.h"
 
 #include "capture/cascade.h"
+#include "capture/demand.h"
 #include "capture/outlet.h"
 #include "capture/units.h"
 #include "capture/work.h"
@@ -16,6 +17,8 @@
 #define TRIAL_NS (3 * NS_PER_MS)
 #define FIRST_TRIAL_UNITS 256
 #define MOST_TRIAL_UNITS 8192
+#define MAX_RETRIALS 2
+#define FEW_HITS 3
 #define PROMOTION_NS (50 * NS_PER_MS)
 /* A burst may end before its debt is paid, so a few windows follow it sooner, on credit. */
 #define FIRST_LOAN_NS (8 * NS_PER_MS)
@@ -68,10 +71,11 @@ void windows_add(struct capture *capture, struct windows *windows, struct unit *
 	unit->live->observed_ns = 0;
 	unit->live->recent_cost_ns = unit->live->recent_net_ns = unit->live->paced_rate = 0;
 	g_queue_push_head(&windows->sampled, unit);
-	if (windows->due > capture->position && windows->sampled.length <= NARROW_SELECTION) {
-		windows->loan_gap_ns = FIRST_LOAN_NS;
-		windows->loan_at = capture->position + FIRST_LOAN_NS;
-	}
+	windows->loan_gap_ns = FIRST_LOAN_NS;
+	windows->loan_at =
+		windows->due > capture->position && windows->sampled.length <= MANY_SAMPLED
+			? capture->position + FIRST_LOAN_NS
+			: NEVER;
 }
 
 static void take_trial(struct windows *windows)
@@ -97,13 +101,15 @@ static void take_group(struct windows *windows)
 
 /*
  * A few hot functions take nearly all of the target's time for as long as a trial's probes are in,
- * and most of that is spent arming and disarming. So it has only entries.
+ * and most of that is spent arming and disarming. So it has none of their own exits.
  */
 static void open_trial(struct capture *capture, struct windows *windows)
 {
 	take_trial(windows);
-	for (guint i = 0; i < windows->open->len; i++)
+	for (guint i = 0; i < windows->open->len; i++) {
 		unit_hold_entries(capture, windows->open->pdata[i]);
+		demand_hold_trial(capture, windows->open->pdata[i]);
+	}
 	units_step(capture);
 	engine_settle(capture);
 	engine_catch_up(capture);
@@ -133,6 +139,22 @@ static int compare_loads(const void *left, const void *right)
 	return (a > b) - (a < b);
 }
 
+/* A target that was slowed this much may not have come to them, so they go first, alone. */
+static void retry_quiet_units(const struct capture *capture, struct windows *windows)
+{
+	windows->trial_units = 0;
+	for (guint i = windows->open->len; i-- > 0;) {
+		const struct unit *unit = windows->open->pdata[i];
+
+		if (sites_window_cost(unit->openers) >
+		    FEW_HITS * capture->plan.options.prices.stepped_ns)
+			continue;
+		g_queue_push_head(&windows->waiting, g_ptr_array_steal_index(windows->open, i));
+		windows->trial_units++;
+	}
+	windows->trial_units = windows->trial_units ? windows->trial_units : FIRST_TRIAL_UNITS;
+}
+
 /* A unit's load is its cost to one thread, for each unit of the time that was left to it. */
 static void end_trial(struct capture *capture, struct windows *windows)
 {
@@ -144,15 +166,24 @@ static void end_trial(struct capture *capture, struct windows *windows)
 	for (guint i = 0; i < windows->open->len; i++) {
 		struct unit *unit = windows->open->pdata[i];
 
-		unit->live->load = (unit->closers->len ? 2 : 1) * unit_window_cost(unit) *
+		unit->live->load = (unit->closers->len ? 2 : 1) * sites_window_cost(unit->openers) *
 				   per_thread / load_net_ns(length, stolen);
 	}
+	if (work_cpu_ns(capture) - windows->cpu_before < NS_PER_MS)
+		windows->trial_units = MIN(2 * windows->trial_units, MOST_TRIAL_UNITS);
+	else
+		windows->trial_units =
+			stolen < LEAST_WINDOW_NS / 4 ? 2 * FIRST_TRIAL_UNITS : FIRST_TRIAL_UNITS;
 	if (stolen < LEAST_WINDOW_NS / 4)
 		return;
 	/* Entries that stayed would be relinked first, with the hot ones firing meanwhile. */
 	for (guint i = 0; i < windows->open->len; i++)
 		unit_sync(capture, windows->open->pdata[i]);
 	engine_settle(capture);
+	if (stolen > length / 2 && windows->retrials++ < MAX_RETRIALS)
+		retry_quiet_units(capture, windows);
+	else
+		windows->retrials = 0;
 }
 
 /* Reshuffled a little, so that groups differ. One that paced others may be needed again at once. */
@@ -171,7 +202,6 @@ static void close_window(struct capture *capture, struct windows *windows)
 {
 	double room = capture->options.max_overhead * windows_steady_share(windows) *
 		      (windows->trial ? 1 : 0.8);
-	guint sampled = windows->sampled.length;
 
 	engine_catch_up(capture);
 	if (windows->trial)
@@ -186,13 +216,13 @@ static void close_window(struct capture *capture, struct windows *windows)
 		if ((windows->trial || live->observed_ns >= PROMOTION_NS) &&
 		    (live->load == 0 || windows->steady_load + live->load <= room)) {
 			windows->steady_load += live->load;
+			if (windows->trial)
+				demand_after_trial(capture, unit);
 			unit_watch(capture, unit, true);
 		} else if (live->state != UNIT_REFUSED) {
 			requeue(capture, windows, unit);
 		}
 	}
-	if (windows->trial && windows->sampled.length == sampled)
-		windows->trial_units = MIN(2 * windows->trial_units, MOST_TRIAL_UNITS);
 	g_ptr_array_set_size(windows->open, 0);
 }
 

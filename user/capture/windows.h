@@ -14,7 +14,7 @@ struct windows {
 	uint64_t opened_at, stolen_before, cost_before, cpu_before; /* of a trial */
 	uint64_t due; /* when the next may open; the budget moves it */
 	uint64_t loan_at, loan_gap_ns;
-	size_t trial_units;
+	size_t trial_units, retrials;
 	GRand *random;
 
 	/* Kept by the budget. */
