@@ -2,9 +2,12 @@
 
 #include <unistd.h>
 
+#include "binary/x86_64/specimens.h"
 #include "capture/images.h"
 #include "capture/linking.h"
+#include "capture/self.h"
 #include "capture/units.h"
+#include "model/units.h"
 #include "process/process.h"
 
 /* Relinking a batch takes about 10 us a site, and each costs a descriptor in each process. */
@@ -19,6 +22,8 @@
 #define FINE_LINKS 1024
 #define FEW_DESCRIPTORS 4096
 #define FIRST_REVIEW 16
+#define WARM_FOR_NS (3 * NS_PER_S)
+#define WARM_EVERY_NS (2 * NS_PER_MS)
 
 struct batch {
 	struct module *module;
@@ -34,6 +39,8 @@ struct armory {
 	GPtrArray *changed; /* sites */
 	guint batch_sites, max_small_batches;
 	guint unpaced; /* sites linked since the last pause */
+	struct self self;
+	uint64_t warmed_at;
 	uint16_t fetch_lists;
 	GHashTable *fetch_ids; /* by GBytes */
 };
@@ -44,6 +51,7 @@ struct armory *armory_create(struct capture *capture)
 	uint64_t descriptors = process_raise_descriptor_limit();
 
 	armory->capture = capture;
+	armory->self.file = -1;
 	armory->batches = g_ptr_array_new();
 	armory->changed = g_ptr_array_new();
 	armory->fetch_ids = g_hash_table_new_full(g_bytes_hash, g_bytes_equal,
@@ -87,6 +95,7 @@ void armory_destroy(struct armory *armory)
 	g_ptr_array_unref(armory->batches);
 	g_ptr_array_unref(armory->changed);
 	g_hash_table_unref(armory->fetch_ids);
+	self_close(&armory->self);
 	g_free(armory);
 }
 
@@ -379,6 +388,24 @@ size_t armory_commit(struct armory *armory)
 	for (guint i = 0; i < stale->len; i++)
 		free_batch(armory, stale->pdata[i]);
 	return changed;
+}
+
+void armory_keep_warm(struct armory *armory)
+{
+	struct capture *capture = armory->capture;
+	specimen_fn *const specimen[] = { specimen_emulated };
+
+	if (capture->options.max_overhead > 0 || !programs_have_links(capture->programs) ||
+	    !capture->last_blind_at || capture->position > capture->last_blind_at + WARM_FOR_NS ||
+	    capture->last_hit_at < armory->warmed_at ||
+	    capture->position < armory->warmed_at + WARM_EVERY_NS)
+		return;
+	g_autoptr(GArray) links = g_array_new(FALSE, FALSE, sizeof(int));
+
+	armory->warmed_at = capture->position;
+	if ((armory->self.file >= 0 || self_open(&armory->self, NULL)) &&
+	    self_probe(&armory->self, capture->programs, specimen, 1, links))
+		closer_add(capture->closer, g_array_index(links, int, 0));
 }
 
 void armory_add_image(struct armory *armory, struct process *process, struct module *module)

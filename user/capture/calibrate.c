@@ -6,13 +6,11 @@
 
 #include "binary/x86_64/specimens.h"
 #include "capture/clock.h"
+#include "capture/self.h"
 #include "model/error.h"
-#include "process/process.h"
 
 #define ROUNDS 9
 #define ROUND_NS 60000
-
-typedef void specimen_fn(void);
 
 enum {
 	EMULATED,
@@ -32,56 +30,6 @@ const struct prices typical_prices = {
 	.fetch_ns = 30,
 };
 
-struct bench {
-	struct programs *programs;
-	int file;
-	uint64_t bias; /* from a file offset to its address */
-	GArray *links;
-};
-
-static bool open_self(struct bench *bench, GError **error)
-{
-	uintptr_t address = (uintptr_t)specimen_emulated;
-	g_autoptr(GArray) mappings = process_mappings(getpid(), error);
-
-	for (guint i = 0; mappings && i < mappings->len; i++) {
-		const struct mapping *mapping = &g_array_index(mappings, struct mapping, i);
-
-		if (address < mapping->start || address >= mapping->end)
-			continue;
-		bench->bias = mapping->start - mapping->offset;
-		bench->file = process_open_mapping(getpid(), mapping, error);
-		return bench->file >= 0;
-	}
-	return mappings && fail(error, ERROR_SYSTEM, "cannot find our own code in /proc/self/maps");
-}
-
-/* Their records name site 0, which the decoder passes over. */
-static bool probe(struct bench *bench, specimen_fn *const *specimens, size_t count)
-{
-	size_t step = programs_have_links(bench->programs) ? count : 1;
-	uint64_t offsets[SPECIMENS], cookies[SPECIMENS], none[SPECIMENS] = { 0 };
-
-	for (size_t i = 0; i < count; i++) {
-		offsets[i] = (uintptr_t)specimens[i] - bench->bias;
-		cookies[i] = (union cookie){ .window = specimens[i] == specimen_window }.value;
-	}
-	for (size_t i = 0; i < count; i += step) {
-		const struct attachment attachment = {
-			.file = bench->file,
-			.pid = getpid(),
-			.perf_tid = programs_have_links(bench->programs) ? 0 : gettid(),
-			.sites = { offsets + i, none, cookies + i, step },
-		};
-		int link = programs_attach(bench->programs, &attachment);
-
-		if (link < 0)
-			return false;
-		g_array_append_val(bench->links, link);
-	}
-	return true;
-}
-
 static void discard(void *data, const struct record *record)
 {
 	(void)data;
@@ -95,7 +43,7 @@ static int compare_prices(const void *left, const void *right)
 	return (a > b) - (a < b);
 }
 
-static uint32_t time_round(struct bench *bench, specimen_fn *specimen)
+static uint32_t time_round(struct programs *programs, specimen_fn *specimen)
 {
 	uint64_t start, elapsed, calls = 0;
 
@@ -106,20 +54,20 @@ static uint32_t time_round(struct bench *bench, specimen_fn *specimen)
 			specimen();
 		elapsed = clock_monotonic() - start;
 	} while (elapsed < ROUND_NS && calls < 64);
-	rings_drain(programs_rings(bench->programs), UINT64_MAX, discard, NULL);
+	rings_drain(programs_rings(programs), UINT64_MAX, discard, NULL);
 	return (uint32_t)MIN(elapsed / calls, UINT32_MAX);
 }
 
 /* Medians of short rounds, since some are interrupted; in turns, since the machine's speed varies.
  */
-static void measure(struct bench *bench, struct plan_options *options)
+static void measure(struct programs *programs, struct plan_options *options)
 {
 	struct prices *prices = &options->prices;
 	uint32_t rounds[SPECIMENS][ROUNDS], median[SPECIMENS];
 
 	for (int round = 0; round < ROUNDS; round++)
 		for (int i = 0; i < SPECIMENS; i++)
-			rounds[i][round] = time_round(bench, usual[i]);
+			rounds[i][round] = time_round(programs, usual[i]);
 	for (int i = 0; i < SPECIMENS; i++) {
 		qsort(rounds[i], ROUNDS, sizeof(rounds[i][0]), compare_prices);
 		median[i] = rounds[i][ROUNDS / 2];
@@ -136,19 +84,19 @@ bool calibrate(struct programs *programs, bool markers, struct plan_options *opt
 	       GError **error)
 {
 	specimen_fn *const marker[] = { specimen_marker };
-	struct bench bench = { .programs = programs, .links = links };
+	struct self self;
 
-	if (!open_self(&bench, error))
+	if (!self_open(&self, error))
 		return false;
-	bool probed = probe(&bench, usual, G_N_ELEMENTS(usual));
+	bool probed = self_probe(&self, programs, usual, SPECIMENS, links);
 	int cause = errno;
 
-	options->fast_markers = probed && markers && probe(&bench, marker, 1);
-	close(bench.file);
+	options->fast_markers = probed && markers && self_probe(&self, programs, marker, 1, links);
+	self_close(&self);
 	if (!probed)
 		return fail(error, ERROR_UNSUPPORTED, "cannot attach a uprobe: %s",
 			    g_strerror(cause));
-	measure(&bench, options);
+	measure(programs, options);
 	return true;
 }
 

@@ -183,6 +183,7 @@ static void step(struct capture *capture)
 	units_step(capture);
 	demand_step(capture);
 	engine_settle(capture);
+	armory_keep_warm(capture->armory);
 	targets_step(capture);
 	outlet_step(capture);
 	set_timer(capture, due);
