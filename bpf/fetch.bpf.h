@@ -1,6 +1,7 @@
 /*
  * Reading arguments. Only a program that may sleep can read a page that is not resident, but it
- * must not sleep on a reserved record. So it first touches all that it needs, and then reads.
+ * must not sleep on a reserved record. So if a read fails, it voids the record, touches all that it
+ * needs, and reads again.
  */
 #pragma once
 
@@ -18,6 +19,7 @@ struct fetching {
 	const struct registers *registers;
 	const struct fetch_list *list;
 	struct fetch_record *record;
+	__u32 touched;
 };
 
 static __noinline __u64 fetch_register(const struct registers *registers, __u8 number)

@@ -85,6 +85,7 @@ int spent_hit(struct registers *registers)
 	return 0;
 }
 
+/* Returns whether it should be done again. The decoder passes over a record of site 0. */
 static __always_inline int submit_fetch(struct registers *registers, struct fetching *fetching,
 					const int has_text)
 {
@@ -108,8 +109,12 @@ static __always_inline int submit_fetch(struct registers *registers, struct fetc
 	bpf_loop(fetching->list->count, read_one, fetching, 0);
 	if (has_text)
 		bpf_loop(fetching->list->count, read_text, fetching, 0);
+	int again = !fetching->touched && record->valid + 1 != 1U << fetching->list->count;
+
+	if (again)
+		record->window.record.site = 0;
 	record_submit(&record->window.record);
-	return 0;
+	return again;
 }
 
 /* Two copies, so that the verifier knows the record's size in each. */
@@ -123,6 +128,12 @@ static __noinline int submit_without_text(struct registers *registers, struct fe
 	return submit_fetch(registers, fetching, 0);
 }
 
+static __always_inline int submit_once(struct registers *registers, struct fetching *fetching)
+{
+	return fetching->list->has_text ? submit_with_text(registers, fetching)
+					: submit_without_text(registers, fetching);
+}
+
 SEC("uprobe.s")
 int spent_fetch(struct registers *registers)
 {
@@ -133,9 +144,12 @@ int spent_fetch(struct registers *registers)
 
 	if (!list)
 		return 0;
+	if (!submit_once(registers, &fetching))
+		return 0;
 	bpf_loop(list->count, touch_one, &fetching, 0);
-	return list->has_text ? submit_with_text(registers, &fetching)
-			      : submit_without_text(registers, &fetching);
+	fetching.touched = 1;
+	submit_once(registers, &fetching);
+	return 0;
 }
 
 static __always_inline void announce(__u64 ids, __u8 kind, __u32 subject)

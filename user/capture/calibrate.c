@@ -76,6 +76,7 @@ static void measure(struct programs *programs, struct plan_options *options)
 	prices->emulated_ns = median[EMULATED];
 	prices->stepped_ns = MAX(median[STEPPED], median[EMULATED]);
 	prices->window_ns = MAX(median[WINDOW], median[EMULATED]) - median[EMULATED];
+	prices->fetch_ns = prices->window_ns;
 	options->traits.long_nops =
 		median[LONG_NOP] < (prices->emulated_ns + prices->stepped_ns) / 2;
 }

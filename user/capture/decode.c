@@ -124,7 +124,7 @@ static void fire(const struct firing *firing, const struct site *site, bool fres
 			end_call(firing, EVENT_RESUME, site->id);
 		break;
 	case ROLE_RESUME:
-		end_call(firing, EVENT_RESUME, site->id);
+		end_call(firing, EVENT_RESUME, site->token);
 		break;
 	case ROLE_TAP_POINT:
 	case ROLE_TAP_ENTRY:

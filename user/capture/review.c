@@ -185,7 +185,7 @@ static void find_token(void *data, uint32_t region, uint64_t begin_ns, uint64_t 
 static bool release_token(struct capture *capture, const struct site *site)
 {
 	const struct open_calls *open_calls = &capture->options.open_calls;
-	struct token_search search = { .token = site->id };
+	struct token_search search = { .token = site->token };
 
 	outlet_flush(capture);
 	if (capture->outlet.started)
@@ -193,7 +193,7 @@ static bool release_token(struct capture *capture, const struct site *site)
 	if (search.found && site->live->reprieves++ < MAX_REPRIEVES)
 		return false;
 	if (search.found)
-		outlet_forget_token(capture, site->id);
+		outlet_forget_token(capture, site->token);
 	return true;
 }
 

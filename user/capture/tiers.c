@@ -48,10 +48,14 @@ static void place_route(struct capture *capture, struct route *route)
 	    (route->level == ROUTE_FIRST && found.first.address == found.site.address) ||
 	    binary_is_go(route->module->binary, route->address) != entry->go)
 		route->level = ROUTE_NONE;
-	if (route->level != ROUTE_NONE)
-		route->site = plan_role(plan, route->module,
-					route->level == ROUTE_CHEAP ? &found.site : &found.first,
-					(struct role){ .kind = ROLE_RESUME });
+	if (route->level == ROUTE_NONE)
+		return;
+	route->site = plan_role(plan, route->module,
+				route->level == ROUTE_CHEAP ? &found.site : &found.first,
+				(struct role){ .kind = ROLE_RESUME });
+	/* Other functions may return here too and wait for the later site, so both must end all. */
+	if (route->level == ROUTE_FIRST)
+		route->site->token = plan_site(plan, route->module, &found.site)->id;
 }
 
 static struct route *route_to(struct capture *capture, struct unit *unit, struct module *module,
@@ -306,7 +310,7 @@ static void route_uncovered(struct capture *capture, struct route *inner, struct
 	if (was_armed(route, time) || was_armed(inner, time)) {
 		route = was_armed(route, time) ? route : inner;
 		route->site->live->expected++;
-		event->value = route->site->id;
+		event->value = route->site->token;
 		return;
 	}
 	capture->last_blind_at = time;
@@ -317,7 +321,7 @@ static void route_uncovered(struct capture *capture, struct route *inner, struct
 	    route->exclusive) {
 		route->site->live->expected++;
 		event->flags |= ENTER_DIRECT;
-		event->value = route->site->id;
+		event->value = route->site->token;
 	}
 }
 
@@ -347,8 +351,11 @@ void tiers_route_call(struct capture *capture, struct process *process, struct u
 		live->routed++;
 		if (!route->calls++)
 			live->newest_caller_at = live->routed;
-		event->value = route->site->id;
+		event->value = route->site->token;
 		event->flags |= outer ? ENTER_CHAINED : 0;
+		/* It may well move there, so the site does not fire in vain. */
+		if (covered && !live->muted && route->site->live && route->site->live->holders->len)
+			route->site->live->expected++;
 	} else {
 		note_unknown_caller(capture, unit);
 	}

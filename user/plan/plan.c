@@ -107,6 +107,7 @@ struct site *plan_site(struct plan *plan, struct module *module, const struct co
 	site = g_new(struct site, 1);
 	*site = (struct site){
 		.id = plan->sites->len,
+		.token = plan->sites->len,
 		.module = module,
 		.address = code->address,
 		.mnemonic = code->mnemonic,
@@ -181,7 +182,8 @@ int plan_fetches(struct plan *plan, struct site *site, const struct fetch *fetch
 		if (fetch->text_limit && fetch->length_from != FETCH_TERMINATED)
 			fetch->length_from += first;
 		site->fetches->has_text |= fetch->text_limit != 0;
-		site->price_ns += plan->options.prices.fetch_ns * (1U + fetch->hops);
+		site->price_ns +=
+			plan->options.prices.fetch_ns * (fetch->hops + (fetch->text_limit != 0));
 	}
 	return (int)first;
 }

@@ -20,7 +20,7 @@ enum {
 struct prices {
 	uint32_t emulated_ns, stepped_ns;
 	uint32_t window_ns; /* added by reading the top of the stack */
-	uint32_t fetch_ns;  /* added by each value that is read */
+	uint32_t fetch_ns;  /* added by each read of memory for a value */
 };
 
 /* The roles of a site act in this order: what ended before it, what begins, what ends after. */
@@ -65,6 +65,7 @@ struct site {
 	uint32_t window_at;
 	uint32_t price_ns;
 	uint32_t id;
+	uint32_t token; /* of the calls that its ROLE_RESUME ends */
 	struct module *module;
 	struct site_live *live;
 	const struct site *stands_for; /* it takes that site's ROLE_REPEAT as its own; or NULL */
