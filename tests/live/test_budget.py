@@ -26,6 +26,11 @@ def test_a_hot_region_is_sampled_and_a_cheap_one_stays_exact():
     assert "~" in shown and "--max-overhead" in shown
 
 
+def test_an_estimate_of_bursts_between_other_work_is_right_or_marked():
+    row = attach([build("phases.c"), "fits", 53], "-r", "phases:hot", budget=None).row("hot")
+    assert row.rough or 1 / 3 < row.estimated_calls / 53_000_000 < 3
+
+
 def test_a_very_hot_function_is_estimated_from_its_caller():
     program = [build("phases.c"), "requests", 400_009]
     summary = attach(program, "-r", "phases:hot", "-r", "phases:request", budget=None)

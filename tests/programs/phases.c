@@ -96,6 +96,13 @@ static void busy(void)
 				abort();
 }
 
+static unsigned work_for_a_while(unsigned x)
+{
+	for (int i = 0; i < 50000000; i++)
+		__asm__ volatile("" : "+r"(x));
+	return x;
+}
+
 static unsigned once(const char *phase, unsigned x)
 {
 	pthread_t thread;
@@ -108,6 +115,8 @@ static unsigned once(const char *phase, unsigned x)
 		return rare_then_loop(x);
 	if (!strcmp(phase, "requests"))
 		return request(x);
+	if (!strcmp(phase, "fits"))
+		return burst(work_for_a_while(x));
 	if (!strcmp(phase, "bursts"))
 		return burst(x);
 	if (!strcmp(phase, "busy"))

@@ -39,6 +39,7 @@ struct member {
 	uint64_t first_call, calls, calls_before;
 	double cost_ns, cost_before_ns; /* so far, and before this stage */
 	struct work_reading stretch;	/* until it left */
+	bool cut_short;			/* in a burst */
 };
 
 /* Times are on the clock of work.h, except for the two that end in `at`. */
@@ -48,9 +49,9 @@ struct cascade {
 	guint stage_place; /* in the log */
 	uint64_t opened_at, stage_at;
 	uint64_t stray_ns; /* the capture's, at that moment */
-	struct work_reading opening, stage;
+	struct work_reading opening, stage, look;
 	double earlier_net_ns; /* of the stages before this one */
-	bool light;
+	bool light, bursting;
 };
 
 struct cascade *cascade_create(void)
@@ -117,7 +118,7 @@ static void begin_stage(struct capture *capture)
 		member_at(cascade, i)->calls_before = member_at(cascade, i)->calls;
 		member_at(cascade, i)->cost_before_ns = member_at(cascade, i)->cost_ns;
 	}
-	cascade->stage = work_read(capture);
+	cascade->stage = cascade->look = work_read(capture);
 	cascade->stage_at = capture->position;
 	cascade->stray_ns = capture->stray_ns;
 	cascade->stage_place = cascade->log->len;
@@ -156,11 +157,11 @@ static void leave(struct capture *capture, struct member *member)
 {
 	member->unit->live->pace.until = capture->cascade->log->len;
 	member->stretch = work_since(capture, capture->cascade->opening);
+	member->cut_short = capture->cascade->bursting;
 	unit_pause(capture, member->unit);
 }
 
-/* The best to pace the others is called often, yet hardly slows the target. NULL if none is called.
- */
+/* The best pacer is called often, yet hardly slows the target. NULL if none is called. */
 static struct member *find_keeper(const struct cascade *cascade, double net_ns)
 {
 	struct member *keeper = NULL;
@@ -217,6 +218,15 @@ static void end_stage(struct capture *capture)
 	begin_stage(capture);
 }
 
+/* Since the last look. A long quiet stage would hide that, and a burst's end is not in sight. */
+static bool is_bursting(struct capture *capture)
+{
+	struct work_reading look = work_since(capture, capture->cascade->look);
+
+	capture->cascade->look = work_read(capture);
+	return look.cost_ns > MAX(GUESSED_LOAD * look.net_ns, UNIT_QUOTA_NS);
+}
+
 uint64_t cascade_step(struct capture *capture)
 {
 	struct cascade *cascade = capture->cascade;
@@ -238,7 +248,9 @@ uint64_t cascade_step(struct capture *capture)
 	const struct member *keeper = find_keeper(cascade, stage.net_ns);
 	bool lone = keeper && stage_cost(keeper) > LONE_SHARE * cost_ns;
 
-	cascade->light = stage.cost_ns <= (lone ? LONE_LOAD : LIGHT_LOAD) * stage.net_ns;
+	cascade->bursting = is_bursting(capture);
+	cascade->light = !cascade->bursting &&
+			 stage.cost_ns <= (lone ? LONE_LOAD : LIGHT_LOAD) * stage.net_ns;
 	if (!cascade->light && thin_out(capture, lone ? NULL : keeper)) {
 		end_stage(capture);
 		return capture->position + LOOK_NS;
@@ -291,7 +303,7 @@ static struct length time_leaver(const struct cascade *cascade, const struct mem
 		live->paced_rate = live->pace.rate;
 	if (live->paced_rate > 0)
 		return (struct length){ (double)member->calls / live->paced_rate, WINDOW_PACED };
-	if (stretch->cost_ns > GUESSED_LOAD * stretch->net_ns)
+	if (member->cut_short || stretch->cost_ns > GUESSED_LOAD * stretch->net_ns)
 		return (struct length){ MAX(stretch->net_ns, stretch->cost_ns / GREATEST_LOAD),
 					WINDOW_GUESSED };
 	if (stretch->cost_ns < LONE_LOAD * stretch->net_ns && member->calls >= LEAST_CALLS)
@@ -316,7 +328,7 @@ void cascade_end(struct capture *capture)
 {
 	struct cascade *cascade = capture->cascade;
 	struct work_reading stage = work_since(capture, cascade->stage);
-	double stage_ns = cascade->light ? stage.net_ns : safe_net_ns(stage);
+	double stage_ns = cascade->light ? MAX(stage.net_ns, 1) : safe_net_ns(stage);
 	double real_ns = (double)(capture->position - cascade->stage_at) /
 			 MAX(stage.net_ns + stage.cost_ns, 1);
 
