@@ -9,7 +9,7 @@
 #include "capture/self.h"
 #include "model/error.h"
 
-#define ROUNDS 9
+#define ROUNDS 15
 #define ROUND_NS 60000
 
 enum {
@@ -58,27 +58,26 @@ static uint32_t time_round(struct programs *programs, specimen_fn *specimen)
 	return (uint32_t)MIN(elapsed / calls, UINT32_MAX);
 }
 
-/* Medians of short rounds, since some are interrupted; in turns, since the machine's speed varies.
- */
+/* Short rounds, in turns. Whatever disturbs one makes it slower, so the second best is taken. */
 static void measure(struct programs *programs, struct plan_options *options)
 {
 	struct prices *prices = &options->prices;
-	uint32_t rounds[SPECIMENS][ROUNDS], median[SPECIMENS];
+	uint32_t rounds[SPECIMENS][ROUNDS], price[SPECIMENS];
 
 	for (int round = 0; round < ROUNDS; round++)
 		for (int i = 0; i < SPECIMENS; i++)
 			rounds[i][round] = time_round(programs, usual[i]);
 	for (int i = 0; i < SPECIMENS; i++) {
 		qsort(rounds[i], ROUNDS, sizeof(rounds[i][0]), compare_prices);
-		median[i] = rounds[i][ROUNDS / 2];
+		price[i] = rounds[i][1];
 	}
 	*prices = typical_prices;
-	prices->emulated_ns = median[EMULATED];
-	prices->stepped_ns = MAX(median[STEPPED], median[EMULATED]);
-	prices->window_ns = MAX(median[WINDOW], median[EMULATED]) - median[EMULATED];
+	prices->emulated_ns = price[EMULATED];
+	prices->stepped_ns = MAX(price[STEPPED], price[EMULATED]);
+	prices->window_ns = MAX(price[WINDOW], price[EMULATED]) - price[EMULATED];
 	prices->fetch_ns = prices->window_ns;
 	options->traits.long_nops =
-		median[LONG_NOP] < (prices->emulated_ns + prices->stepped_ns) / 2;
+		price[LONG_NOP] < (prices->emulated_ns + prices->stepped_ns) / 2;
 }
 
 bool calibrate(struct programs *programs, bool markers, struct plan_options *options, GArray *links,
