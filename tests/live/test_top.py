@@ -111,7 +111,8 @@ def test_rates_are_those_of_the_interval(terminal):
 
 def test_enter_drills_into_a_row_and_escape_comes_back(terminal):
     target = Target(build("rounds.c"))
-    terminal.start("-p", target.pid, "-r", "*_record", "--interval", "100ms", "--sort", "calls")
+    options = ["--max-overhead", "off", "--interval", "100ms", "--sort", "calls"]
+    terminal.start("-p", target.pid, "-r", "*_record", *options)
     target.step()
     terminal.press("a")
     terminal.expect_rows((13, "read_record"), (7, "write_record"))

@@ -14,6 +14,8 @@
 #define WINDOW_BURST_NS (1.0 * NS_PER_MS)
 /* After a demotion, what the remaining units may overspend before the next. */
 #define GRACE_NS (1.0 * NS_PER_MS)
+/* A unit this many times cheaper than the dearest is judged again once that is gone. */
+#define BYSTANDER_RATIO 32
 #define SWAMPED 0.5
 #define SITE_CHANGE_NS 2000
 #define LOAD_MEMORY_NS (500.0 * NS_PER_MS)
@@ -293,13 +295,15 @@ static void squeeze(struct capture *capture)
 		MIN(GRACE_NS / 20, capture->options.max_overhead * BURST_NS / 4);
 	g_autoptr(GPtrArray) units = blamed_units(capture, &total);
 	/* Blame is of all threads. The worst one may also pay for what no unit is blamed for. */
-	double own = MIN(total, worst);
+	double own = MIN(total, worst), dearest = 0;
 	double excess = total - total * MAX(allowed - (worst - own), allowed / 4) / MAX(own, 1);
 
 	for (guint i = 0; i < units->len; i++) {
 		struct unit *unit = units->pdata[i];
 
-		if (excess > 0 && !demand_relieve(capture, unit))
+		dearest = MAX(dearest, unit->live->blame);
+		if (excess > 0 && !demand_relieve(capture, unit) &&
+		    unit->live->blame * BYSTANDER_RATIO >= dearest)
 			demote(capture, unit, unit->live->blame / total * own / net);
 		excess -= unit->live->blame;
 		unit->live->blame = 0;
