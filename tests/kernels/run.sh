@@ -17,10 +17,12 @@ cd ${PWD@Q} && ${*@Q}
 echo \$? >/run/job/status
 END
 
-timeout --foreground 30m qemu-system-x86_64 -accel tcg -cpu max,-la57 -smp 2 -m 2G \
+# One processor: while the kernel patches a tracepoint on one, QEMU 7.2 can keep another's
+# translation of the passing int3, and whatever runs there then traps for ever.
+timeout --foreground 15m qemu-system-x86_64 -accel tcg -cpu max,-la57 -smp 1 -m 2G \
 	-nodefaults -nic none -display none -serial stdio -no-reboot \
 	-kernel "$kernel/vmlinuz" -initrd "$kernel/initramfs" \
-	-append 'console=ttyS0 quiet loglevel=3 panic=-1 oops=panic mitigations=off' \
+	-append 'console=ttyS0 quiet loglevel=3 panic=-1 oops=panic softlockup_panic=1 mitigations=off' \
 	-virtfs local,path=/,mount_tag=host,security_model=none,readonly=on,multidevs=remap \
 	-virtfs "local,path=$job,mount_tag=job,security_model=none" </dev/null |
 	sed -uE -e 's/\r$//' -e '/ (sysrq: Power Off|reboot: Power down)$/d'

@@ -19,15 +19,15 @@ def test_a_hot_region_is_sampled_and_a_cheap_one_stays_exact():
     program = [build("phases.c"), "bursts", 53]
     summary = attach(program, "-r", "phases:hot", "-r", "phases:burst", budget=None)
     assert_sampled(summary.row("hot"), 53_000_000)
-    assert summary.row("hot").rough or summary.row("hot").estimated_calls > 53_000_000 / 3
     assert_ended(summary.row("burst"), 53)
     assert summary.overhead > 0 and summary.events.lost == 0
     shown = summary.process.stdout + summary.process.stderr
     assert "~" in shown and "--max-overhead" in shown
 
 
-def test_an_estimate_of_bursts_between_other_work_is_right_or_marked():
-    row = attach([build("phases.c"), "fits", 53], "-r", "phases:hot", budget=None).row("hot")
+@pytest.mark.parametrize("phase", ["bursts", "fits"])
+def test_an_estimate_of_bursts_is_right_or_marked(phase):
+    row = attach([build("phases.c"), phase, 53], "-r", "phases:hot", budget=None).row("hot")
     assert row.rough or 1 / 3 < row.estimated_calls / 53_000_000 < 3
 
 
