@@ -393,19 +393,14 @@ size_t armory_commit(struct armory *armory)
 void armory_keep_warm(struct armory *armory)
 {
 	struct capture *capture = armory->capture;
-	specimen_fn *const specimen[] = { specimen_emulated };
 
 	if (capture->options.max_overhead > 0 || !programs_have_links(capture->programs) ||
 	    !capture->last_blind_at || capture->position > capture->last_blind_at + WARM_FOR_NS ||
 	    capture->last_hit_at < armory->warmed_at ||
 	    capture->position < armory->warmed_at + WARM_EVERY_NS)
 		return;
-	g_autoptr(GArray) links = g_array_new(FALSE, FALSE, sizeof(int));
-
 	armory->warmed_at = capture->position;
-	if ((armory->self.file >= 0 || self_open(&armory->self, NULL)) &&
-	    self_probe(&armory->self, capture->programs, specimen, 1, links))
-		closer_add(capture->closer, g_array_index(links, int, 0));
+	self_ping(&armory->self, capture->programs, specimen_emulated, capture->closer);
 }
 
 void armory_add_image(struct armory *armory, struct process *process, struct module *module)

@@ -80,10 +80,9 @@ static void measure(struct programs *programs, struct plan_options *options)
 		price[LONG_NOP] < (prices->emulated_ns + prices->stepped_ns) / 2;
 }
 
-bool calibrate(struct programs *programs, bool markers, struct plan_options *options, GArray *links,
+bool calibrate(struct programs *programs, struct plan_options *options, GArray *links,
 	       GError **error)
 {
-	specimen_fn *const marker[] = { specimen_marker };
 	struct self self;
 
 	if (!self_open(&self, error))
@@ -91,13 +90,21 @@ bool calibrate(struct programs *programs, bool markers, struct plan_options *opt
 	bool probed = self_probe(&self, programs, usual, SPECIMENS, links);
 	int cause = errno;
 
-	options->fast_markers = probed && markers && self_probe(&self, programs, marker, 1, links);
 	self_close(&self);
 	if (!probed)
 		return fail(error, ERROR_UNSUPPORTED, "cannot attach a uprobe: %s",
 			    g_strerror(cause));
 	measure(programs, options);
 	return true;
+}
+
+bool calibrate_markers(struct programs *programs, struct closer *closer)
+{
+	struct self self = { .file = -1 };
+	bool fast = self_ping(&self, programs, specimen_marker, closer);
+
+	self_close(&self);
+	return fast;
 }
 
 bool calibrate_alone(struct plan_options *options, GError **error)
@@ -108,7 +115,7 @@ bool calibrate_alone(struct plan_options *options, GError **error)
 
 	if (!programs)
 		return false;
-	bool measured = calibrate(programs, false, options, links, error);
+	bool measured = calibrate(programs, options, links, error);
 
 	for (guint i = 0; i < links->len; i++)
 		close(g_array_index(links, int, i));

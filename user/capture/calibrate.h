@@ -8,10 +8,12 @@
 extern const struct prices typical_prices;
 
 /*
- * Sets the prices and traits of `options`, and with `markers` also `fast_markers`. The links are
- * appended to `links` (int): closing one delays other attaches, so the caller picks the moment.
+ * Sets the prices and traits of `options`. The links are appended to `links` (int): closing one
+ * delays other attaches, so the caller picks the moment.
  */
-bool calibrate(struct programs *programs, bool markers, struct plan_options *options, GArray *links,
+bool calibrate(struct programs *programs, struct plan_options *options, GArray *links,
 	       GError **error);
 /* The same outside a run: it loads the programs, measures, and leaves nothing. */
 bool calibrate_alone(struct plan_options *options, GError **error);
+/* Whether the kernel takes a probe on a marker's long nop. A refusal takes it some 40 ms. */
+bool calibrate_markers(struct programs *programs, struct closer *closer);

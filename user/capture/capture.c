@@ -40,6 +40,16 @@ static void note_skip(void *data, const struct module *module, const char *name,
 	tap_skip(data, name, binary_name(module->binary), reason);
 }
 
+static bool has_fast_markers(void *data)
+{
+	struct capture *capture = data;
+
+	if (!capture->tried_markers)
+		capture->fast_markers = calibrate_markers(capture->programs, capture->closer);
+	capture->tried_markers = true;
+	return capture->fast_markers;
+}
+
 static bool has_any(char *const *list)
 {
 	return list && *list;
@@ -91,6 +101,7 @@ static struct capture *create(const struct capture_options *options)
 	capture->demanded = g_ptr_array_new();
 	outlet_init(&capture->outlet);
 	plan_init(&capture->plan, &(struct plan_options){ .exact_sites = options->exact_sites,
+							  .fast_markers = has_fast_markers,
 							  .skip = note_skip,
 							  .data = capture });
 	return capture;
@@ -123,8 +134,7 @@ static bool open_kernel(struct capture *capture, GArray *own_links, GError **err
 	return watch_fd(capture, capture->timer, EPOLLIN, error) &&
 	       (!options->launch ||
 		watch_fd(capture, launch_fd(options->launch), EPOLLIN, error)) &&
-	       calibrate(capture->programs, options->taps, &capture->plan.options, own_links,
-			 error) &&
+	       calibrate(capture->programs, &capture->plan.options, own_links, error) &&
 	       programs_watch_processes(capture->programs, error);
 }
 

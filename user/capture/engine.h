@@ -179,6 +179,7 @@ struct capture {
 	uint64_t stray_ns; /* the cost of sites that nobody holds any more */
 	bool logs_calls;   /* for the cascade */
 	bool polls_fast;   /* some probe may have to be armed at short notice */
+	bool tried_markers, fast_markers;
 
 	struct programs *programs;
 	struct closer *closer;

@@ -71,7 +71,7 @@ static double cost_of_moving(const GPtrArray *units)
 			const struct route *other = g_hash_table_lookup(dearest, route->site);
 			double more = route_cost(route) - (other ? route_cost(other) : 0);
 
-			if (more <= 0 || (route->site->live && route->site->live->holders->len))
+			if (more <= 0 || site_is_held(route->site))
 				continue;
 			g_hash_table_insert(dearest, route->site, route);
 			cost += more;

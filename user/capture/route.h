@@ -24,6 +24,11 @@ struct route {
 	bool direct, exclusive; /* known once it is verified */
 };
 
+static inline bool site_is_held(const struct site *site)
+{
+	return site && site->live && site->live->holders->len;
+}
+
 /* Whether the route has a site that a probe may be put on. */
 bool route_verify(struct capture *capture, struct route *route);
 /* Moves the route to its next level. Its unit must then be synced. */

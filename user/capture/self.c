@@ -55,3 +55,15 @@ bool self_probe(const struct self *self, struct programs *programs, specimen_fn 
 	}
 	return true;
 }
+
+bool self_ping(struct self *self, struct programs *programs, specimen_fn *specimen,
+	       struct closer *closer)
+{
+	g_autoptr(GArray) links = g_array_new(FALSE, FALSE, sizeof(int));
+
+	if ((self->file < 0 && !self_open(self, NULL)) ||
+	    !self_probe(self, programs, &specimen, 1, links))
+		return false;
+	closer_add(closer, g_array_index(links, int, 0));
+	return true;
+}

@@ -17,3 +17,6 @@ void self_close(struct self *self);
 /* Appends the links to `links` (int). On failure, errno has the cause. */
 bool self_probe(const struct self *self, struct programs *programs, specimen_fn *const *specimens,
 		size_t count, GArray *links);
+/* Attaches one probe and has it closed. Opens `self` if need be. False if that fails. */
+bool self_ping(struct self *self, struct programs *programs, specimen_fn *specimen,
+	       struct closer *closer);

@@ -13,6 +13,8 @@
 #define MAX_EAGER_FUNCTIONS 8192
 /* Where the code does not show the callers, this many calls must have brought no new one. */
 #define FAMILIAR_CALLS 400
+/* Fewer will do for one of a dispatcher's many callees: the others have armed its call sites. */
+#define DISPATCHED_CALLS 64
 
 static guint hash_route(gconstpointer key)
 {
@@ -140,15 +142,21 @@ bool unit_callers_foreseen(struct capture *capture, struct unit *unit)
 {
 	const struct unit_live *live = unit->live;
 	g_autoptr(GArray) addresses = g_array_new(FALSE, FALSE, sizeof(uint64_t));
+	bool direct = true, dispatched = true;
 
-	if (live->routed - live->newest_caller_at >= FAMILIAR_CALLS)
-		return true;
 	for (guint i = 0; live->routes && i < live->routes->len; i++) {
 		const struct route *route = live->routes->pdata[i];
 
-		if (route->calls && !route->direct)
-			return false;
+		if (!route->calls)
+			continue;
+		direct &= route->direct;
+		dispatched &= !route->direct && site_is_held(route->site);
 	}
+	if (live->routed - live->newest_caller_at >=
+	    (dispatched ? DISPATCHED_CALLS : FAMILIAR_CALLS))
+		return true;
+	if (!direct)
+		return false;
 	routes_static_callers(&capture->plan, unit->module, unit, addresses);
 	return addresses->len <= MAX_STATIC_CALLERS;
 }
@@ -354,7 +362,7 @@ void tiers_route_call(struct capture *capture, struct process *process, struct u
 		event->value = route->site->token;
 		event->flags |= outer ? ENTER_CHAINED : 0;
 		/* It may well move there, so the site does not fire in vain. */
-		if (covered && !live->muted && route->site->live && route->site->live->holders->len)
+		if (covered && !live->muted && site_is_held(route->site))
 			route->site->live->expected++;
 	} else {
 		note_unknown_caller(capture, unit);

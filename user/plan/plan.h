@@ -109,7 +109,8 @@ struct plan_options {
 	struct prices prices;
 	struct code_traits traits;
 	bool exact_sites;
-	bool fast_markers; /* the kernel turns a 10-byte nop into a system call */
+	/* Whether the kernel turns a 10-byte nop into a system call. Asked at each marker. */
+	bool (*fast_markers)(void *data);
 	/* Told of each function that cannot be traced. */
 	void (*skip)(void *data, const struct module *module, const char *name, const char *reason);
 	void *data;

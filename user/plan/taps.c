@@ -107,7 +107,8 @@ static void add_point(struct planner *planner, const struct tap *tap)
 	/* If a function's exit is on the first nop, the marker must not come after it. */
 	if (plan->options.fast_markers && !is_exit(planner->module, tap->address) &&
 	    binary_read(binary, tap->address, bytes, sizeof(bytes)) == sizeof(bytes) &&
-	    !memcmp(bytes, marker_nops, sizeof(bytes)))
+	    !memcmp(bytes, marker_nops, sizeof(bytes)) &&
+	    plan->options.fast_markers(plan->options.data))
 		code.address++;
 	struct unit *unit = group_of(plan, tap);
 	struct site *site = place(
