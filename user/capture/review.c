@@ -167,33 +167,14 @@ static GPtrArray *routes_through(const struct site *site)
 	return found->len == holders->len ? g_steal_pointer(&found) : NULL;
 }
 
-struct token_search {
-	uint64_t token;
-	bool found;
-};
-
-static void find_token(void *data, uint32_t region, uint64_t begin_ns, uint64_t token)
-{
-	struct token_search *search = data;
-
-	(void)region;
-	(void)begin_ns;
-	search->found |= token == search->token;
-}
-
 /* A call in progress that waits for the site gets a few more reviews to end. */
 static bool release_token(struct capture *capture, const struct site *site)
 {
-	const struct open_calls *open_calls = &capture->options.open_calls;
-	struct token_search search = { .token = site->token };
-
-	outlet_flush(capture);
-	if (capture->outlet.started)
-		open_calls->each(open_calls->owner, find_token, &search);
-	if (search.found && site->live->reprieves++ < MAX_REPRIEVES)
+	if (!units_await(capture, NULL, site->token))
+		return true;
+	if (site->live->reprieves++ < MAX_REPRIEVES)
 		return false;
-	if (search.found)
-		outlet_forget_token(capture, site->token);
+	outlet_forget_token(capture, site->token);
 	return true;
 }
 

@@ -2,7 +2,6 @@
 
 #include "capture/budget.h"
 #include "capture/images.h"
-#include "capture/outlet.h"
 #include "capture/route.h"
 #include "capture/units.h"
 #include "plan/routes.h"
@@ -221,33 +220,10 @@ void unit_move(struct capture *capture, struct unit *unit, enum exit_state state
 	unit_sync(capture, unit);
 }
 
-struct unrouted_search {
-	const GPtrArray *region_units;
-	const struct unit *unit;
-	bool found;
-};
-
-static void find_unrouted(void *data, uint32_t region, uint64_t begin_ns, uint64_t token)
-{
-	struct unrouted_search *search = data;
-
-	(void)begin_ns;
-	search->found |= !token && region < search->region_units->len &&
-			 search->region_units->pdata[region] == search->unit;
-}
-
 /* A call that began while its caller was not read can end only at the function's own exits. */
 static bool has_unrouted_call(struct capture *capture, const struct unit *unit)
 {
-	const struct open_calls *open_calls = &capture->options.open_calls;
-	struct unrouted_search search = { .region_units = capture->outlet.region_units,
-					  .unit = unit };
-
-	if (unit->live->routed == unit->live->calls || !capture->outlet.started)
-		return false;
-	outlet_flush(capture);
-	open_calls->each(open_calls->owner, find_unrouted, &search);
-	return search.found;
+	return unit->live->routed != unit->live->calls && units_await(capture, unit, 0);
 }
 
 void tiers_switch(struct capture *capture, struct unit *unit)

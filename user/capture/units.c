@@ -144,25 +144,61 @@ void units_switch(struct capture *capture, const GPtrArray *units)
 	}
 }
 
+static void each_open_call(struct capture *capture, open_call_fn *visit, void *data)
+{
+	const struct open_calls *open_calls = &capture->options.open_calls;
+
+	outlet_flush(capture);
+	if (capture->outlet.started)
+		open_calls->each(open_calls->owner, visit, data);
+}
+
+static struct unit *unit_of(const struct capture *capture, uint32_t region)
+{
+	const GPtrArray *units = capture->outlet.region_units;
+
+	return region < units->len ? units->pdata[region] : NULL;
+}
+
 static void mark_open(void *data, uint32_t region, uint64_t begin_ns, uint64_t token)
 {
-	const GPtrArray *region_units = data;
+	const struct unit *unit = unit_of(data, region);
 
 	(void)begin_ns;
 	(void)token;
-	if (region < region_units->len)
-		((struct unit *)region_units->pdata[region])->live->has_open_calls = true;
+	if (unit)
+		unit->live->has_open_calls = true;
 }
 
 void units_find_open(struct capture *capture, const GPtrArray *units)
 {
-	const struct open_calls *open_calls = &capture->options.open_calls;
-
 	for (guint i = 0; i < units->len; i++)
 		((struct unit *)units->pdata[i])->live->has_open_calls = false;
-	outlet_flush(capture);
-	if (capture->outlet.started)
-		open_calls->each(open_calls->owner, mark_open, capture->outlet.region_units);
+	each_open_call(capture, mark_open, capture);
+}
+
+struct search {
+	const struct capture *capture;
+	const struct unit *unit;
+	uint64_t token;
+	bool found;
+};
+
+static void find_token(void *data, uint32_t region, uint64_t begin_ns, uint64_t token)
+{
+	struct search *search = data;
+
+	(void)begin_ns;
+	search->found |= token == search->token &&
+			 (!search->unit || search->unit == unit_of(search->capture, region));
+}
+
+bool units_await(struct capture *capture, const struct unit *unit, uint64_t token)
+{
+	struct search search = { .capture = capture, .unit = unit, .token = token };
+
+	each_open_call(capture, find_token, &search);
+	return search.found;
 }
 
 static void switch_off(struct capture *capture, struct unit *unit, enum unit_state state)

@@ -29,5 +29,7 @@ void units_site_refused(struct capture *capture, struct site *site);
 const char *unit_name(const struct unit *unit);
 /* Sets `has_open_calls` of these units. */
 void units_find_open(struct capture *capture, const GPtrArray *units);
+/* Whether an open call of `unit`, or with NULL of any, has this token. */
+bool units_await(struct capture *capture, const struct unit *unit, uint64_t token);
 /* Makes the cost of its sites count from now. */
 void unit_reset_window_cost(const struct unit *unit);
