@@ -89,6 +89,7 @@ struct fetch_record {
 /* Beside the general registers, which go by their encoding. */
 #define FETCH_CONSTANT 16 /* zero, so the first offset is the value */
 #define FETCH_SITE 17	  /* the address of the probed instruction */
+#define FETCH_THREAD 18	  /* the pointer to thread-local storage */
 #define FETCH_NO_INDEX 16
 #define FETCH_TERMINATED 0xff
 

@@ -1,7 +1,17 @@
 /* The registers that a uprobe sees. Nothing else in the BPF programs knows the processor. */
 #pragma once
 
-#include "records.h"
+#include "ring.bpf.h"
+
+#pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
+struct thread_struct {
+	unsigned long fsbase;
+};
+
+struct task_struct___x86 {
+	struct thread_struct thread;
+};
+#pragma clang attribute pop
 
 /* The layout of struct pt_regs, which is part of the kernel's interface. */
 struct registers {
@@ -38,6 +48,8 @@ static __always_inline __u64 read_register(const struct registers *registers, __
 		REGISTER(14, r14);
 		REGISTER(15, r15);
 		REGISTER(FETCH_SITE, ip);
+	case FETCH_THREAD:
+		return ((struct task_struct___x86 *)bpf_get_current_task_btf())->thread.fsbase;
 	default:
 		break;
 	}

@@ -42,6 +42,13 @@ run-fuzzers: $(FUZZ_PROGRAMS)
 test-live: all
 	SPENT_BUILD=$(abspath $(BUILD)) $(PYTHON) -m pytest $(LIVE)
 
+# Compilers for the tests of older function tables. Debian has none of them.
+.PHONY: old-go
+old-go:
+	for version in 1.12 1.16 1.17; do test -e $(BUILD)/old-go/$$version/bin/go || \
+		micromamba create -qy -p $(abspath $(BUILD))/old-go/$$version -c conda-forge \
+			go-nocgo=$$version || exit 1; done
+
 $(BUILD)/tests/helpers.a: $(TEST_HELPERS)
 	@mkdir -p $(@D)
 	$(RM) $@

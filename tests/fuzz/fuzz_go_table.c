@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "../unit/specimen.h"
+#include "binary/x86_64/goroutine.h"
 
 #define TABLE_BYTES 1024
 #define PLACEHOLDER "the table goes here"
@@ -26,6 +27,23 @@ static void build_program(void)
 	text = specimen_address(binary, "_start");
 }
 
+/* In one of the four formats, of which the older have fewer words. Returns its size. */
+static size_t write_header(char *table, const uint8_t *data)
+{
+	static const uint8_t magics[] = { 0xfb, 0xfa, 0xf0, 0xf1 };
+	const uint64_t parts[] = { 72, 73 + data[2], 72, 72 + data[3] / 8, 104 };
+	unsigned format = data[0] % sizeof(magics);
+	const uint64_t start[] = { 0x08010000ffffff00 | magics[format], data[1] % 8,
+				   format ? 1 : text, text };
+	size_t size = format < 2 ? 3 * sizeof(*start) : sizeof(start);
+
+	memcpy(table, start, size);
+	if (!format)
+		return size;
+	memcpy(table + size, parts, sizeof(parts));
+	return size + sizeof(parts);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	if (!program)
@@ -35,21 +53,14 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 	g_autofree char *bytes = g_memdup2(program, program_size);
 	char *table = memmem(bytes, program_size, PLACEHOLDER, strlen(PLACEHOLDER));
-	const uint64_t header[] = { 0x08010000fffffff0 | (data[0] & 1),
-				    data[1] % 8,
-				    1,
-				    text,
-				    72,
-				    73 + data[2],
-				    72,
-				    72 + data[3] / 8,
-				    104 };
+	size_t used = write_header(table, data);
 
-	memcpy(table, header, sizeof(header));
-	memcpy(table + sizeof(header), data, MIN(size, TABLE_BYTES - sizeof(header)));
+	memcpy(table + used, data, MIN(size, TABLE_BYTES - used));
 
 	g_autoptr(binary_t) binary = specimen_from_bytes(bytes, program_size);
 	size_t count;
+
+	location_of_goroutine(binary);
 	const struct symbol *symbols = binary_symbols(binary, &count);
 
 	for (size_t i = 0; i < count; i++) {

@@ -1,7 +1,7 @@
 """Programs that switch or move their stacks, or that generate code."""
 
 import pytest
-from harness import PROGRAMS, attach, build, launch, regions, tool
+from harness import BUILD, PROGRAMS, attach, build, launch, regions, tool
 from harness.checks import assert_bounded, assert_consistent, assert_ended, assert_tree
 
 
@@ -60,8 +60,26 @@ def test_an_unknown_stack_switch_is_right_or_marked():
     ids=["plain", "stripped", "pie", "unoptimised"],
 )
 def test_go(flags, trace):
-    names = regions("main.job", "main.survive", "main.fail", "main.deepen")
-    summary = trace(build("goroutines.go", *flags), *names)
+    check_goroutines(trace, build("goroutines.go", *flags))
+
+
+@pytest.mark.parametrize("flags", [[], ["-ldflags=-s -w"], ["-buildmode=pie"]], ids=str)
+@pytest.mark.parametrize("version", ["1.12", "1.16", "1.17"])
+def test_go_before_1_18(version, flags):
+    go = BUILD / "old-go" / version / "bin" / "go"
+    if not go.exists():
+        pytest.skip("needs `make old-go`")
+    program = build("goroutines.go", *flags, compiler=go)
+    job = check_goroutines(launch, program).row("main.job")
+    assert job.file.endswith("goroutines.go")
+    assert (PROGRAMS / "goroutines.go").read_text().split("\n")[job.line - 1].startswith("func job")
+    summary = launch(program, "-r", "goroutines:*")
+    assert summary.row("main.deepen").calls == 104 * 41
+    assert "runtime.gogo" in {entry.name for entry in summary.skipped}
+
+
+def check_goroutines(trace, program):
+    summary = trace(program, *regions("main.job", "main.survive", "main.fail", "main.deepen"))
     assert_ended(summary.row("main.job"), 104)
     assert_ended(summary.row("main.deepen"), 104 * 41)
     assert_ended(summary.row("main.fail"), 104, unwound=48)
@@ -72,6 +90,7 @@ def test_go(flags, trace):
     assert_bounded(summary, "main.job")
     assert_bounded(summary, "main.deepen")
     assert_consistent(summary)
+    return summary
 
 
 def test_go_with_its_whole_runtime_traced():

@@ -93,8 +93,10 @@ const struct import *binary_imports(struct binary *binary, size_t *count);
 /* A slot of this file that the loader fills with what `resolver` returns. */
 bool binary_ifunc_slot(struct binary *binary, uint64_t resolver, uint64_t *slot);
 bool binary_in_plt(struct binary *binary, uint64_t address);
-/* Whether the function at `address` was made by the Go compiler, and keeps its goroutine in r14. */
+/* Whether the function at `address` was made by the Go compiler. */
 bool binary_is_go(struct binary *binary, uint64_t address);
+/* From before 1.18, which need not keep the goroutine and the arguments in registers. */
+bool binary_has_old_go(struct binary *binary);
 
 /* The function or `.cold` part around `address`, from its symbol or else its unwind entry. */
 bool binary_range_at(struct binary *binary, uint64_t address, struct range *range);

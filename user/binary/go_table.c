@@ -1,40 +1,82 @@
-/* The function table that the Go runtime keeps for itself (1.18 and later). Stripping leaves it. */
+/*
+ * The function table that the Go runtime keeps for itself. Stripping leaves it. Before 1.18 it
+ * holds whole addresses, which a relocatable file has relocations for; before 1.16 it is one part.
+ */
 #include "binary/internal.h"
 
-#define MAGIC_1_18 0xfffffff0
-#define MAGIC_1_20 0xfffffff1
 #define FLAG_ASSEMBLY 4
+#define HEADER_TEXT_OFFSET 24
 #define MODULE_TEXT_OFFSET 176 /* in runtime.moduledata */
 #define STEP_LIMIT 65536
 
+/* By the first release that writes it. */
+enum format {
+	GO_1_2,
+	GO_1_16,
+	GO_1_18,
+	GO_1_20,
+	FORMATS
+};
+
 struct header {
-	uint32_t magic;
-	uint8_t padding[2], quantum, pointer_size;
-	uint64_t count, file_count, text;
-	uint64_t names, units, files, steps, functions; /* offsets from the header */
+	enum format format;
+	unsigned width; /* of a function's address, and of the offset of its record */
+	uint64_t count, text;
+	uint64_t names, units, files, steps, functions, records; /* offsets from the header */
 };
 
 struct go_table {
+	struct binary *binary;
 	struct header header; /* `count` is 0 if the binary has no table */
 	struct cursor bytes;
 };
 
-/* runtime._func. Before Go 1.20 it has no `line`. */
+/* runtime._func, after its address. */
 struct function {
-	uint32_t entry, name, arguments, defer_return;
-	uint32_t stack_steps, file_steps, line_steps, data_count, unit;
-	uint32_t line;
+	uint32_t name, arguments, defer_return;
+	uint32_t stack_steps, file_steps, line_steps, data_count;
+	uint32_t unit; /* from 1.16 */
+	uint32_t line; /* from 1.20 */
 	uint8_t id, flags;
 };
 
+static void read_parts(struct cursor *bytes, struct header *header)
+{
+	cursor_take(bytes, 8);
+	if (header->format >= GO_1_18)
+		header->text = cursor_uint(bytes, 8);
+	header->names = cursor_uint(bytes, 8);
+	header->units = cursor_uint(bytes, 8);
+	header->files = cursor_uint(bytes, 8);
+	header->steps = cursor_uint(bytes, 8);
+	header->functions = header->records = cursor_uint(bytes, 8);
+}
+
 static bool read_header(struct cursor bytes, struct header *header)
 {
-	return cursor_copy(&bytes, header, sizeof(*header)) &&
-	       (header->magic == MAGIC_1_18 || header->magic == MAGIC_1_20) &&
-	       header->quantum == 1 && header->pointer_size == 8 && header->count &&
-	       header->names < header->units && header->steps < header->functions &&
-	       header->functions < bytes.size &&
-	       header->count < (bytes.size - header->functions) / 8;
+	static const uint32_t magics[FORMATS] = { 0xfffffffb, 0xfffffffa, 0xfffffff0, 0xfffffff1 };
+	const uint32_t amd64 = 0x08010000; /* two zeros, the least instruction, a pointer's size */
+	uint64_t magic = cursor_uint(&bytes, 4);
+
+	*header = (struct header){ 0 };
+	while (header->format < FORMATS && magics[header->format] != magic)
+		header->format++;
+	if (header->format == FORMATS || cursor_uint(&bytes, 4) != amd64)
+		return false;
+	header->width = header->format < GO_1_18 ? 8 : 4;
+	header->count = cursor_uint(&bytes, 8);
+	if (header->format == GO_1_2) {
+		struct cursor end = bytes;
+
+		header->functions = bytes.at;
+		cursor_take(&end, 16 * header->count + 8);
+		header->units = cursor_uint(&end, 4);
+	} else {
+		read_parts(&bytes, header);
+	}
+	return !bytes.failed && header->count && header->names < header->units &&
+	       header->steps < header->functions && header->functions < bytes.size &&
+	       header->count < (bytes.size - header->functions) / header->width / 2;
 }
 
 /* An external linker merges the table into a section of its own. */
@@ -63,18 +105,22 @@ static const struct go_table *table_of(struct binary *binary)
 	const struct image *image = &binary->image;
 	const Elf64_Shdr *module = elf64_getshdr(image_section(image, ".go.module"));
 
+	table->binary = binary;
 	table->bytes = section_bytes(image_section(image, ".gopclntab"));
 	if (!table->bytes.size)
 		table->bytes = section_bytes(image_section(image, ".data.rel.ro.gopclntab"));
-	if (!table->bytes.size && image_section(image, ".go.buildinfo"))
+	if (!table->bytes.size &&
+	    (image_section(image, ".go.buildinfo") || image_section(image, ".note.go.buildid")))
 		table->bytes = search_for_table(binary);
 	if (!read_header(table->bytes, header)) {
 		header->count = 0;
 		return table;
 	}
+	if (header->format < GO_1_18)
+		return table;
 
 	uint64_t slot = module ? module->sh_addr + MODULE_TEXT_OFFSET
-			       : table->bytes.address + offsetof(struct header, text);
+			       : table->bytes.address + HEADER_TEXT_OFFSET;
 
 	if (!header->text)
 		header->text = binary_pointer(binary, slot).target;
@@ -94,19 +140,26 @@ static struct cursor part(const struct go_table *table, uint64_t start, uint64_t
 /* `index` may be the count, which gives the end of the last function. */
 static uint64_t start_of(const struct go_table *table, uint64_t index)
 {
-	struct cursor pair = part(table, table->header.functions, 8 * index);
+	const struct header *header = &table->header;
+	struct cursor pair = part(table, header->functions, 2 * index * header->width);
 
-	return table->header.text + cursor_uint(&pair, 4);
+	if (header->format < GO_1_18)
+		return binary_pointer(table->binary, table->bytes.address + pair.at).target;
+	return header->text + cursor_uint(&pair, header->width);
 }
 
 static bool read_function(const struct go_table *table, uint64_t index, struct function *function)
 {
-	struct cursor pair = part(table, table->header.functions, 8 * index + 4);
-	struct cursor record = part(table, table->header.functions, cursor_uint(&pair, 4));
+	const struct header *header = &table->header;
+	struct cursor pair = part(table, header->functions, (2 * index + 1) * header->width);
+	struct cursor record = part(table, header->records, cursor_uint(&pair, header->width));
 
 	*function = (struct function){ 0 };
-	cursor_copy(&record, function, offsetof(struct function, line));
-	if (table->header.magic == MAGIC_1_20)
+	cursor_take(&record, header->width);
+	cursor_copy(&record, function, offsetof(struct function, unit));
+	if (header->format >= GO_1_16)
+		function->unit = cursor_uint(&record, 4);
+	if (header->format >= GO_1_20)
 		function->line = cursor_uint(&record, 4);
 	function->id = cursor_uint(&record, 1);
 	function->flags = cursor_uint(&record, 1);
@@ -157,6 +210,12 @@ static const char *file_of(const struct go_table *table, const struct function *
 	return unit.failed || !function->file_steps ? "" : cursor_string(&name);
 }
 
+static bool is_assembly(const struct go_table *table, const struct function *function)
+{
+	return table->header.format < GO_1_18 ? g_str_has_suffix(file_of(table, function), ".s")
+					      : function->flags & FLAG_ASSEMBLY;
+}
+
 static void merge_function(struct binary *binary, uint64_t index, GHashTable *known,
 			   GArray *symbols)
 {
@@ -173,7 +232,7 @@ static void merge_function(struct binary *binary, uint64_t index, GHashTable *kn
 	size_t position = GPOINTER_TO_SIZE(g_hash_table_lookup(known, (void *)symbol.address));
 
 	symbol.name = cursor_string(&name);
-	symbol.flags = SYMBOL_GO | (function.flags & FLAG_ASSEMBLY ? SYMBOL_GO_ASSEMBLY : 0);
+	symbol.flags = SYMBOL_GO | (is_assembly(table, &function) ? SYMBOL_GO_ASSEMBLY : 0);
 	if (!*symbol.name)
 		return;
 	if (position) {
@@ -210,7 +269,14 @@ bool binary_is_go(struct binary *binary, uint64_t address)
 	struct function function;
 
 	return function_at(table_of(binary), address, &function) &&
-	       !(function.flags & FLAG_ASSEMBLY);
+	       !is_assembly(binary->go, &function);
+}
+
+bool binary_has_old_go(struct binary *binary)
+{
+	const struct header *header = &table_of(binary)->header;
+
+	return header->count && header->format < GO_1_18;
 }
 
 bool go_source(struct binary *binary, uint64_t address, char **file, uint32_t *line)

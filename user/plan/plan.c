@@ -2,10 +2,10 @@
 
 #include <string.h>
 
+#include "binary/x86_64/goroutine.h"
 #include "binary/x86_64/memo.h"
 #include "plan/routes.h"
 
-#define GO_GOROUTINE_REGISTER 14
 #define GO_STACK_TOP_OFFSET 8
 #define MAX_WINDOW_AT (1023 * 8)
 
@@ -71,6 +71,7 @@ struct module *plan_add_module(struct plan *plan, struct binary *binary)
 
 	module->id = plan->modules->len;
 	module->binary = binary;
+	module->goroutine = location_of_goroutine(binary);
 	module->sites = g_hash_table_new(NULL, NULL);
 	g_ptr_array_add(plan->modules, module);
 	return module;
@@ -89,16 +90,33 @@ struct unit *plan_add_unit(struct plan *plan, enum unit_kind kind, struct module
 	return unit;
 }
 
+struct fetch fetch_at(const struct location *location)
+{
+	return (struct fetch){
+		.offsets = { location->offset },
+		.base = location->base == BASE_NONE	? FETCH_CONSTANT
+			: location->base == BASE_FILE	? FETCH_SITE
+			: location->base == BASE_THREAD ? FETCH_THREAD
+							: location->base,
+		.index = location->scale ? location->index : FETCH_NO_INDEX,
+		.shift = location->scale ? g_bit_nth_lsf(location->scale, -1) : 0,
+		.hops = location->in_memory,
+		.size = location->size,
+	};
+}
+
+static void fetch_goroutine(struct plan *plan, struct site *site)
+{
+	const struct location *location = &site->module->goroutine;
+	struct fetch go[GO_FETCHES];
+
+	go[GO_GOROUTINE] = go[GO_STACK_TOP] = fetch_at(location);
+	go[GO_STACK_TOP].offsets[go[GO_STACK_TOP].hops++] += GO_STACK_TOP_OFFSET;
+	plan_fetches(plan, site, go, GO_FETCHES);
+}
+
 struct site *plan_site(struct plan *plan, struct module *module, const struct code_site *code)
 {
-	const struct fetch go[GO_FETCHES] = {
-		[GO_GOROUTINE] = { .base = GO_GOROUTINE_REGISTER, .index = FETCH_NO_INDEX },
-		[GO_STACK_TOP] = { .base = GO_GOROUTINE_REGISTER,
-				   .index = FETCH_NO_INDEX,
-				   .offsets = { GO_STACK_TOP_OFFSET },
-				   .hops = 1,
-				   .size = 8 },
-	};
 	const struct prices *prices = &plan->options.prices;
 	struct site *site = g_hash_table_lookup(module->sites, GSIZE_TO_POINTER(code->address));
 
@@ -117,7 +135,7 @@ struct site *plan_site(struct plan *plan, struct module *module, const struct co
 		.refused = plan->sites->len >= MAX_SITES,
 	};
 	if (site->go)
-		plan_fetches(plan, site, go, GO_FETCHES);
+		fetch_goroutine(plan, site);
 	g_ptr_array_add(plan->sites, site);
 	g_hash_table_insert(module->sites, GSIZE_TO_POINTER(code->address), site);
 	return site;

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "binary/x86_64/code.h"
+#include "binary/x86_64/operand.h"
 #include "model/event.h"
 #include "plan/tap.h"
 
@@ -101,6 +102,7 @@ struct unit {
 struct module {
 	uint32_t id;
 	struct binary *binary;
+	struct location goroutine;
 	GHashTable *sites;	      /* by address */
 	struct caller_index *callers; /* see plan/routes.h */
 };
@@ -137,6 +139,8 @@ struct site *plan_role(struct plan *plan, struct module *module, const struct co
 		       struct role role);
 /* Makes the site read the stack from a frame up. False if it is too far. */
 bool plan_window(struct plan *plan, struct site *site, struct frame_rule frame);
+/* The fetch that gives the value at a location. */
+struct fetch fetch_at(const struct location *location);
 /* Adds to what the site reads, and returns the first one's place, or -1 if they do not fit. */
 int plan_fetches(struct plan *plan, struct site *site, const struct fetch *fetches, unsigned count);
 

@@ -40,6 +40,9 @@ GPtrArray *planner_entries(struct planner *planner, const GArray *entries, enum 
 			planner, g_array_index(entries, struct choice_entry, i).address, placement);
 
 		*refusal = analysis ? analysis->code.refusal : "its code has no known bounds";
+		if (!*refusal && planner->module->goroutine.base == BASE_NONE &&
+		    binary_is_go(planner->module->binary, analysis->code.entry.address))
+			*refusal = "in a shared library, Go is traced only from 1.18 on";
 		if (*refusal)
 			return NULL;
 		g_ptr_array_add(analyses, analysis);

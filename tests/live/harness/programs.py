@@ -15,7 +15,14 @@ CXX = {"gcc": "g++", "clang": "clang++"}
 
 def _command(source, flags, compiler, output):
     if source.suffix == ".go":
-        return [tool("go"), "build", "-o", output, *flags, source]
+        return [
+            tool("go") if compiler == "gcc" else compiler,
+            "build",
+            "-o",
+            output,
+            *flags,
+            source,
+        ]
     if source.suffix == ".rs":
         return [tool("rustc"), "--edition=2021", "-o", output, *flags, source]
     driver = tool(CXX[compiler] if source.suffix == ".cpp" else compiler)
@@ -45,6 +52,7 @@ def build(source, *flags, compiler="gcc", name=None):
         output.parent.mkdir(parents=True, exist_ok=True)
         partial = output.with_name(f"partial{os.getpid()}")
         go = {"GOCACHE": str(BUILD / "go-cache"), "GOPROXY": "off", "GOTOOLCHAIN": "local"}
+        go |= {"CC": "gcc", "CGO_ENABLED": "1"} if compiler != "gcc" else {}
         run(_command(source, flags, compiler, partial), env=go)
         partial.rename(output)
     return output

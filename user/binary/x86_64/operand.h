@@ -7,7 +7,8 @@
 enum {
 	BASE_STACK = 4, /* at a function's entry or exit, it points to the return address */
 	BASE_NONE = 16,
-	BASE_FILE, /* the file's bias */
+	BASE_FILE,   /* the file's bias */
+	BASE_THREAD, /* the pointer to thread-local storage */
 };
 
 /* The number base + index * scale + offset, or what memory holds there. */

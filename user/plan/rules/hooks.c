@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "plan/plan.h"
 #include "plan/rules/placer.h"
 #include "plan/rules/places.h"
 
@@ -85,31 +86,28 @@ static const char *locate(struct binary *binary, const struct place *place, uint
 		return "a probe has no caller";
 	if (place->probe)
 		return location_in_note(binary, place->probe->arguments, source, location);
+	bool go = binary_is_go(binary, place->region.address);
+
 	if (source == CALLER_SOURCE)
 		*location = location_of_return_address();
+	else if (go && binary_has_old_go(binary))
+		return "arguments and results are read only in Go 1.18 and later";
 	else if (source == RESULT_SOURCE)
 		*location = location_of_result();
 	else
-		*location =
-			location_of_argument(source, binary_is_go(binary, place->region.address));
+		*location = location_of_argument(source, go);
 	return NULL;
 }
 
 static struct fetch fetch_for(const struct read *read, const struct location *location)
 {
-	struct fetch fetch = {
-		.offsets = { location->offset },
-		.text_limit = read->string ? TEXT_BYTES - 1 : 0,
-		.length_from = read->length < 0 ? FETCH_TERMINATED : read->length,
-		.base = location->base == BASE_NONE   ? FETCH_CONSTANT
-			: location->base == BASE_FILE ? FETCH_SITE
-						      : location->base,
-		.index = location->scale ? location->index : FETCH_NO_INDEX,
-		.shift = location->scale ? g_bit_nth_lsf(location->scale, -1) : 0,
-		.hops = location->in_memory + read->loads,
-		.size = read->loads ? read->size : location->size,
-	};
+	struct fetch fetch = fetch_at(location);
 
+	fetch.text_limit = read->string ? TEXT_BYTES - 1 : 0;
+	fetch.length_from = read->length < 0 ? FETCH_TERMINATED : read->length;
+	fetch.hops += read->loads;
+	if (read->loads)
+		fetch.size = read->size;
 	for (size_t i = 0; i <= read->loads; i++) {
 		__s64 *offset = &fetch.offsets[location->in_memory + i];
 
