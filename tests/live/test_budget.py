@@ -1,5 +1,7 @@
 """What the budget samples and how it says so. `make bench` measures how well it is kept."""
 
+from pathlib import Path
+
 import pytest
 from harness import Redis, Target, Tracer, attach, build, changed_code, launch, private_copy, tool
 from harness.checks import assert_ended
@@ -51,6 +53,18 @@ def test_cheap_regions_are_not_sampled():
     assert_ended(summary.row("hot"), 11)
 
 
+@pytest.mark.parametrize("cost_ns, kept", [(13e6, True), (1e9, False)], ids=["burst", "storm"])
+def test_long_jumps_are_followed_after_a_burst_but_not_a_storm(cost_ns, kept):
+    """The budget's bucket holds 10 ms."""
+    program = build("phases.c")
+    priced = attach([program, "jumps", 1000], "-r", "phases:leap")
+    jumps = int(1000 * cost_ns / (priced.overhead * priced.duration_ns))
+    summary = attach([program, "jumps", jumps, "leaps", 7], "-r", "phases:leap", budget=None)
+    row = summary.row("leap")
+    assert (row.calls, row.unwound) == (7, 7 if kept else 0)
+    assert any("too frequent" in note for note in summary.notes) != kept
+
+
 def test_a_launched_command_has_no_budget_unless_given_one():
     command = [build("phases.c"), "bursts", 1]
     row = launch(command, "-r", "phases:hot").row("hot")
@@ -86,6 +100,16 @@ def test_the_budget_ends_with_the_code_restored():
     assert summary.row("hot").coverage < 1
     assert changed_code(target.pid) == []
     target.release().wait()
+
+
+def test_a_function_with_very_many_copies_is_traced_only_in_a_narrow_selection():
+    names = [f"copied.isra.{i}" for i in range(1100)] + [f"single{i}" for i in range(101)]
+    code = "".join(f".type {name},@function; {name}: ret; .size {name},1\n" for name in names)
+    Path("copies.s").write_text(code + '.section .note.GNU-stack,""\n')
+    command = [build("phases.c", Path("copies.s").resolve()), "rare", 3]
+    wide = attach(command, "-r", "phases:*", budget=None)
+    assert [entry.name for entry in wide.skipped if "copies" in entry.reason] == ["copied"]
+    assert attach(command, "-r", "copied", "-r", "rare", budget=None).skipped == []
 
 
 def test_all_of_a_saturated_redis():

@@ -1,6 +1,8 @@
 /* Usage: phases NAME COUNT [NAME COUNT]... Runs each phase after a gate, then waits at one more. */
 #include <poll.h>
 #include <pthread.h>
+#include <setjmp.h>
+#include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -49,6 +51,22 @@ TRACED unsigned rare_then_loop(unsigned x)
 	for (int i = 0; i < 20000; i++)
 		__asm__ volatile("" : "+r"(x));
 	return x;
+}
+
+TRACED void leap(jmp_buf back)
+{
+	longjmp(back, 1);
+}
+
+static void jump(bool traced)
+{
+	jmp_buf back;
+
+	if (setjmp(back))
+		return;
+	if (traced)
+		leap(back);
+	longjmp(back, 1);
 }
 
 TRACED void meet(void)
@@ -121,6 +139,8 @@ static unsigned once(const char *phase, unsigned x)
 		return burst(x);
 	if (!strcmp(phase, "busy"))
 		busy();
+	else if (!strcmp(phase, "jumps") || !strcmp(phase, "leaps"))
+		jump(*phase == 'l');
 	else if (strcmp(phase, "churn") || pthread_create(&thread, NULL, run_hot, NULL) ||
 		 pthread_join(thread, NULL))
 		abort();

@@ -106,6 +106,36 @@ static void one_function_is_one_row(void **state)
 	expect_error(names, "guarded.part.0.cold", "is a part of guarded");
 }
 
+static void many_selectors_find_what_each_does_alone(void **state)
+{
+	(void)state;
+	const struct candidate candidate = { .binary = shapes, .executable = true };
+	struct selection *selection = selection_create(NULL, NULL, NULL);
+	g_autoptr(GPtrArray) all = selection_choose(selection, &candidate);
+	g_autoptr(GPtrArray) texts = g_ptr_array_new();
+
+	selection_destroy(selection);
+	for (guint i = 0; i < all->len; i += 2)
+		g_ptr_array_add(texts, ((struct choice *)all->pdata[i])->region.name);
+	assert_true(texts->len > 5);
+	g_ptr_array_add(texts, NULL);
+	selection = selection_create((char **)texts->pdata, NULL, NULL);
+
+	g_autoptr(GPtrArray) half = selection_choose(selection, &candidate);
+
+	selection_destroy(selection);
+	for (guint i = 0, next = 0; i < all->len; i++) {
+		const struct region *region = &((struct choice *)all->pdata[i])->region;
+
+		if (!g_strv_contains((const char **)texts->pdata, region->name))
+			continue;
+		assert_true(next < half->len);
+		assert_int_equal(((struct choice *)half->pdata[next++])->region.address,
+				 region->address);
+	}
+	assert_true(half->len < all->len);
+}
+
 static void static_namesakes_are_two_rows(void **state)
 {
 	(void)state;
@@ -278,6 +308,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(one_function_is_one_row),
+		cmocka_unit_test(many_selectors_find_what_each_does_alone),
 		cmocka_unit_test(static_namesakes_are_two_rows),
 		cmocka_unit_test(a_relocated_slot_settles_an_ifunc),
 		cmocka_unit_test(excluding_one_name_excludes_the_function),

@@ -48,6 +48,7 @@ static void note_selection(const struct session *session)
 void session_finish(struct session *session)
 {
 	if (session->scout) {
+		capture_stop(session->capture);
 		scout_finish(session->scout, session->capture);
 		note_selection(session);
 	}

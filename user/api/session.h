@@ -5,8 +5,6 @@
 #include "capture/capture.h"
 #include "model/tee.h"
 
-#define ATTACHED_BUDGET 0.05
-
 struct session_options {
 	struct capture_options capture;	       /* its `sink`, if any, also gets the run */
 	const struct builder_options *builder; /* may be NULL */

@@ -22,7 +22,12 @@ enum symbol_flag {
 	SYMBOL_GO = 1 << 3,
 	SYMBOL_LOCAL = 1 << 4,
 	SYMBOL_OLD_VERSION = 1 << 5, /* newly linked programs get another */
-	SYMBOL_DOTTED = 1 << 6,	     /* its name may have a compiler's suffix */
+	/* By a compiler's suffixes; see struct name_parts. */
+	SYMBOL_SUFFIXED = 1 << 6,
+	SYMBOL_CLONE = 1 << 7,
+	SYMBOL_PART = 1 << 8,
+	SYMBOL_COLD = 1 << 9,
+	SYMBOL_SUFFIXES = SYMBOL_SUFFIXED | SYMBOL_CLONE | SYMBOL_PART | SYMBOL_COLD,
 };
 
 /* A defined function, from any symbol table or from Go's own. */
@@ -82,8 +87,9 @@ bool binary_in_code(const struct binary *binary, uint64_t address);
 const struct symbol *binary_symbols(struct binary *binary, size_t *count);
 /* How many of those begin at or before `address`. */
 size_t binary_symbols_up_to(struct binary *binary, uint64_t address);
-/* Quick for an exported name, and does not open the debug file. NULL if it is not defined. */
+/* NULL if it is not defined. Neither opens the debug file, and the second is far quicker. */
 const struct symbol *binary_find(struct binary *binary, const char *name);
+const struct symbol *binary_find_export(struct binary *binary, const char *name);
 /* Whether other files can call the function at `address`. Does not open the debug file. */
 bool binary_exports(struct binary *binary, uint64_t address);
 /* The address of a variable. Slow: it keeps no index. */

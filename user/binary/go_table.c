@@ -238,7 +238,8 @@ static void merge_function(struct binary *binary, uint64_t index, GHashTable *kn
 	if (position) {
 		struct symbol *same = &g_array_index(symbols, struct symbol, position - 1);
 
-		same->flags |= symbol.flags;
+		/* To Go, `cold` and `part` are names like any other. */
+		same->flags = (same->flags & ~SYMBOL_SUFFIXES) | symbol.flags;
 		if (g_str_has_suffix(same->name, ".abi0"))
 			same->name = symbol.name;
 		return;

@@ -2,6 +2,7 @@
 #include <unistd.h>
 
 #include "binary/internal.h"
+#include "binary/name.h"
 
 #define VERSION_HIDDEN 0x8000
 /* Labels inside a function, and its aliases, come between its symbol and an address in it. */
@@ -16,6 +17,14 @@ static bool is_function(const struct binary *binary, const Elf64_Sym *entry)
 		(type == STT_NOTYPE && entry->st_size)) &&
 	       entry->st_shndx != SHN_UNDEF && binary_in_code(binary, entry->st_value) &&
 	       entry->st_size <= binary->file_size;
+}
+
+static uint32_t suffix_flags(const char *name)
+{
+	struct name_parts parts = name_split(name);
+
+	return (name[parts.length] ? SYMBOL_SUFFIXED : 0) | (parts.clone ? SYMBOL_CLONE : 0) |
+	       (parts.part ? SYMBOL_PART : 0) | (parts.cold ? SYMBOL_COLD : 0);
 }
 
 static void add_table(const struct binary *binary, const struct symbol_table *table, uint32_t flags,
@@ -41,8 +50,7 @@ static void add_table(const struct binary *binary, const struct symbol_table *ta
 		}
 		if (!is_function(binary, &entry) || !*name)
 			continue;
-		if (strchr(name, '.'))
-			symbol.flags |= SYMBOL_DOTTED;
+		symbol.flags |= suffix_flags(name);
 		g_array_append_val(symbols, symbol);
 	}
 }
@@ -93,7 +101,8 @@ static const GArray *own_symbols(struct binary *binary)
 	return binary->own_symbols;
 }
 
-const struct symbol *binary_find(struct binary *binary, const char *name)
+/* Exports come first among its own symbols. */
+static const struct symbol *find(struct binary *binary, const char *name, bool exported)
 {
 	const GArray *symbols = own_symbols(binary);
 	const struct symbol *fallback = NULL;
@@ -101,6 +110,8 @@ const struct symbol *binary_find(struct binary *binary, const char *name)
 	for (size_t i = 0; i < symbols->len; i++) {
 		const struct symbol *symbol = &g_array_index(symbols, struct symbol, i);
 
+		if (exported && !(symbol->flags & SYMBOL_EXPORTED))
+			break;
 		if (symbol->name[0] != name[0] || strcmp(symbol->name, name) != 0)
 			continue;
 		if (!(symbol->flags & (SYMBOL_OLD_VERSION | SYMBOL_LOCAL | SYMBOL_GO_ASSEMBLY)))
@@ -108,6 +119,16 @@ const struct symbol *binary_find(struct binary *binary, const char *name)
 		fallback = fallback ? fallback : symbol;
 	}
 	return fallback;
+}
+
+const struct symbol *binary_find(struct binary *binary, const char *name)
+{
+	return find(binary, name, false);
+}
+
+const struct symbol *binary_find_export(struct binary *binary, const char *name)
+{
+	return find(binary, name, true);
 }
 
 bool binary_exports(struct binary *binary, uint64_t address)

@@ -2,6 +2,7 @@
 
 #include "capture/demand.h"
 #include "capture/outlet.h"
+#include "capture/tiers.h"
 #include "capture/units.h"
 #include "capture/windows.h"
 #include "capture/work.h"
@@ -16,6 +17,8 @@
 #define GRACE_NS (1.0 * NS_PER_MS)
 /* A unit this many times cheaper than the dearest is judged again once that is gone. */
 #define BYSTANDER_RATIO 32
+/* Arming this many takes 20 ms, in which we cannot react to those that are hot. */
+#define MAX_WINDOW_SITES 1024
 #define SWAMPED 0.5
 #define SITE_CHANGE_NS 2000
 #define LOAD_MEMORY_NS (500.0 * NS_PER_MS)
@@ -27,6 +30,8 @@ struct budget {
 	uint64_t blamed_since, last_pressed_at;
 	uint64_t worst_blame_ns; /* of one thread */
 	uint64_t change_ns;	 /* the cost of arming, not yet charged */
+	double control_debt_ns;	 /* see spares_control() */
+	uint64_t control_blamed_at;
 	bool exhausted, swamped;
 };
 
@@ -89,8 +94,17 @@ void budget_admit(struct capture *capture)
 	for (guint i = first; i < units->len; i++) {
 		struct unit *unit = units->pdata[i];
 
+		/* Later, the target might be stalled on a hot probe for as long as this takes. */
+		if (capture->options.max_overhead > 0 && unit->knows_caller)
+			tiers_prepare(capture, unit);
 		if (!ramp || unit->kind != UNIT_FUNCTION || unit->never_sampled) {
 			unit_watch(capture, unit, true);
+			continue;
+		}
+		if (unit->openers->len + unit->closers->len > MAX_WINDOW_SITES) {
+			unit_refuse(
+				capture, unit,
+				"it has too many copies or exits to be sampled; select it alone");
 			continue;
 		}
 		outlet_unit_event(capture, unit, EVENT_PAUSE);
@@ -283,6 +297,18 @@ static void demote(struct capture *capture, struct unit *unit, double load)
 	}
 }
 
+/* Its probes keep all other calls right and never come back, so a burst is not reason enough. */
+static bool spares_control(struct capture *capture, double blame_ns)
+{
+	struct budget *budget = capture->budget;
+	double paid_ns =
+		steady_rate(capture) * (double)(capture->position - budget->control_blamed_at);
+
+	budget->control_blamed_at = capture->position;
+	budget->control_debt_ns = MAX(budget->control_debt_ns - paid_ns, 0) + blame_ns;
+	return budget->control_debt_ns < 2 * capture->options.max_overhead * BURST_NS;
+}
+
 /* Demotes the dearest units, until those that remain would have fitted. */
 static void squeeze(struct capture *capture)
 {
@@ -300,11 +326,13 @@ static void squeeze(struct capture *capture)
 
 	for (guint i = 0; i < units->len; i++) {
 		struct unit *unit = units->pdata[i];
+		double blame_ns = unit->live->blame / total * own;
 
 		dearest = MAX(dearest, unit->live->blame);
 		if (excess > 0 && !demand_relieve(capture, unit) &&
-		    unit->live->blame * BYSTANDER_RATIO >= dearest)
-			demote(capture, unit, unit->live->blame / total * own / net);
+		    unit->live->blame * BYSTANDER_RATIO >= dearest &&
+		    !(unit->kind == UNIT_CONTROL && spares_control(capture, blame_ns)))
+			demote(capture, unit, blame_ns / net);
 		excess -= unit->live->blame;
 		unit->live->blame = 0;
 	}

@@ -288,7 +288,7 @@ size_t capture_function_count(const struct capture *capture)
 	return capture->functions;
 }
 
-void capture_finish(struct capture *capture)
+void capture_stop(struct capture *capture)
 {
 	g_autoptr(GError) unmatched = NULL;
 
@@ -308,6 +308,13 @@ void capture_finish(struct capture *capture)
 			      budget_unwatched(capture->budget));
 	if (capture->options.launch && !check_matches(capture, &unmatched))
 		engine_warn(capture, "%s", unmatched->message);
+}
+
+void capture_finish(struct capture *capture)
+{
+	if (capture->outlet.progress.final)
+		return;
+	capture_stop(capture);
 	outlet_finish(capture);
 	closer_wait(capture->closer);
 	setpriority(PRIO_PROCESS, 0, capture->old_priority);

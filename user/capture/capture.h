@@ -7,6 +7,8 @@
 #include "model/open_calls.h"
 #include "model/sink.h"
 
+#define ATTACHED_BUDGET 0.05
+
 struct capture;
 struct guide;
 struct launch;
@@ -18,7 +20,7 @@ struct capture_options {
 	const pid_t *pids;
 	size_t pid_count;
 	const char *cgroup;
-	struct launch *launch; /* at its first hold; released by capture_finish() */
+	struct launch *launch; /* at its first hold; released by capture_stop() */
 	bool follow;
 
 	char *const *include;
@@ -64,6 +66,8 @@ const struct progress *capture_progress(const struct capture *capture);
 const char *capture_target_name(const struct capture *capture);
 size_t capture_function_count(const struct capture *capture);
 
-/* Detaches, and delivers the remaining events and the final progress. */
+/* Detaches, and delivers the remaining events. The sink still takes notes. */
+void capture_stop(struct capture *capture);
+/* The same, if that has not been done, and then the final progress. */
 void capture_finish(struct capture *capture);
 void capture_destroy(struct capture *capture);

@@ -3,15 +3,18 @@
 #include <glib.h>
 #include <time.h>
 
-#define NS_PER_SECOND 1000000000LL
+#include "model/units.h"
+
 #define ANCHOR_TRIES 16
+
+static const int64_t second_ns = NS_PER_S;
 
 static int64_t read_clock(clockid_t clock)
 {
 	struct timespec now;
 
 	clock_gettime(clock, &now);
-	return now.tv_sec * NS_PER_SECOND + now.tv_nsec;
+	return now.tv_sec * second_ns + now.tv_nsec;
 }
 
 uint64_t clock_monotonic(void)
@@ -29,7 +32,7 @@ int64_t clock_namespace_offset(void)
 		return 0;
 	int64_t seconds = g_ascii_strtoll(text + strlen("monotonic"), &rest, 10);
 
-	return seconds * NS_PER_SECOND + g_ascii_strtoll(rest, NULL, 10);
+	return seconds * second_ns + g_ascii_strtoll(rest, NULL, 10);
 }
 
 /* The wall clock is read between two monotonic readings; the closest pair bounds the error. */
@@ -47,7 +50,7 @@ struct anchor clock_anchor(uint64_t monotonic_ns)
 		anchor.uncertainty_ns = (uint32_t)MIN(half, UINT32_MAX);
 		anchor.unix_ns = wall - (before + half - (int64_t)monotonic_ns);
 	}
-	time_t seconds = anchor.unix_ns / NS_PER_SECOND;
+	time_t seconds = anchor.unix_ns / second_ns;
 
 	if (localtime_r(&seconds, &local))
 		anchor.utc_offset_s = (int32_t)local.tm_gmtoff;

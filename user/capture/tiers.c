@@ -120,6 +120,13 @@ static bool uses_routes(const struct unit *unit)
 	       (unit->escapes || (exits != EXITS_OWN && exits != EXITS_PINNED));
 }
 
+void tiers_prepare(struct capture *capture, const struct unit *unit)
+{
+	routes_scan(&capture->plan, unit->module);
+	if (capture->executable)
+		routes_scan(&capture->plan, capture->executable);
+}
+
 /* A caller that is armed before its first call leaves none unmeasured. */
 static void add_static_callers(struct capture *capture, struct unit *unit)
 {

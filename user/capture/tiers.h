@@ -8,6 +8,8 @@
 #include "capture/engine.h"
 
 GHashTable *tiers_create_routes(void);
+/* Does now the slow reading that a move of the unit would need. */
+void tiers_prepare(struct capture *capture, const struct unit *unit);
 
 /* Sets the token and flags of an EVENT_ENTER. `window` is NULL if the site read none. */
 void tiers_route_call(struct capture *capture, struct process *process, struct unit *unit,

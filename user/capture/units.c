@@ -233,10 +233,9 @@ void units_step(struct capture *capture)
 	}
 }
 
-static void refuse_unit(struct capture *capture, struct unit *unit, const struct site *site)
+void unit_refuse(struct capture *capture, struct unit *unit, const char *reason)
 {
-	plan_skip(&capture->plan, site->module, unit_name(unit),
-		  "the kernel refuses a probe there");
+	plan_skip(&capture->plan, unit->module, unit_name(unit), reason);
 	if (unit->live->state == UNIT_WATCHED)
 		outlet_unit_event(capture, unit, EVENT_PAUSE);
 	g_ptr_array_remove_fast(capture->lingering, unit);
@@ -254,7 +253,7 @@ void units_site_refused(struct capture *capture, struct site *site)
 		if (g_ptr_array_remove(unit->closers, site))
 			unit->escapes = capture->polls_fast = true;
 		if (opens && unit->kind == UNIT_FUNCTION) {
-			refuse_unit(capture, unit, site);
+			unit_refuse(capture, unit, "the kernel refuses a probe there");
 			continue;
 		}
 		if (unit->kind == UNIT_TAPS)

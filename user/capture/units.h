@@ -24,6 +24,8 @@ double sites_window_cost(const GPtrArray *sites);
 void units_switch(struct capture *capture, const GPtrArray *units);
 /* Lets go of the lingering exits that are no longer needed, or that cost too much. */
 void units_step(struct capture *capture);
+/* Gives up a function for good, and says why. */
+void unit_refuse(struct capture *capture, struct unit *unit, const char *reason);
 void units_site_refused(struct capture *capture, struct site *site);
 /* For messages. */
 const char *unit_name(const struct unit *unit);

@@ -101,3 +101,14 @@ struct choice *choice_create_nameless(const struct candidate *candidate, uint64_
 	g_array_append_vals(choice->entries, &(struct choice_entry){ .address = address }, 1);
 	return choice;
 }
+
+/* V8 copies its builtins to other memory, where the kernel would not know our breakpoints. */
+const char *choice_refusal(const struct choice *choice)
+{
+	if (!choice->refusal && g_str_has_prefix(choice->region.name, "Builtins_"))
+		return "V8 may copy its builtins, and a probe would go with them";
+	for (guint i = 0; !choice->refusal && choice->symbols && i < choice->symbols->len; i++)
+		if (((const struct symbol *)choice->symbols->pdata[i])->flags & SYMBOL_GO_ASSEMBLY)
+			return "it is Go assembly, which does not say what goroutine it runs in";
+	return choice->refusal;
+}

@@ -43,20 +43,9 @@ static bool any_late(const GPtrArray *analyses)
 	return false;
 }
 
-/* V8 copies its builtins to other memory, where the kernel would not know our breakpoints. */
-static const char *refusal_of(const struct choice *choice)
-{
-	if (!choice->refusal && g_str_has_prefix(choice->region.name, "Builtins_"))
-		return "V8 may copy its builtins, and a probe would go with them";
-	for (guint i = 0; !choice->refusal && choice->symbols && i < choice->symbols->len; i++)
-		if (((const struct symbol *)choice->symbols->pdata[i])->flags & SYMBOL_GO_ASSEMBLY)
-			return "it is Go assembly, which does not say what goroutine it runs in";
-	return choice->refusal;
-}
-
 static GPtrArray *analyse_choice(struct planner *planner, const struct choice *choice)
 {
-	const char *refusal = refusal_of(choice);
+	const char *refusal = choice_refusal(choice);
 	GPtrArray *analyses = refusal ? NULL
 				      : planner_entries(planner, choice->entries,
 							plan_placement(planner->plan), &refusal);

@@ -21,18 +21,6 @@ struct kinship {
 	GHashTable *choosers; /* a variant's address to the index of its IFUNC */
 };
 
-static struct name_parts parts_of(const struct symbol *symbol)
-{
-	return (symbol->flags & (SYMBOL_GO | SYMBOL_DOTTED)) == SYMBOL_DOTTED
-		       ? name_split(symbol->name)
-		       : (struct name_parts){ 0 };
-}
-
-bool symbol_is_cold(const struct symbol *symbol)
-{
-	return parts_of(symbol).cold;
-}
-
 uint32_t kinship_head(struct kinship *kinship, uint32_t symbol)
 {
 	struct member *members = kinship->members;
@@ -69,7 +57,7 @@ static void unite_aliases(struct kinship *kinship)
 		const struct symbol *symbol = &kinship->symbols[i];
 		uint32_t *other = &latest[!!(symbol->flags & SYMBOL_IFUNC)];
 
-		if (symbol_is_cold(symbol))
+		if (symbol->flags & SYMBOL_COLD)
 			continue;
 		if (*other != UINT32_MAX && kinship->symbols[*other].address == symbol->address)
 			unite(kinship, *other, i);
@@ -99,6 +87,7 @@ static char *family_name(const struct symbol *symbol)
 static uint32_t find_original(const struct kinship *kinship, const GArray *family, uint32_t clone)
 {
 	const struct symbol *own = &kinship->symbols[clone];
+	bool wide = is_program_wide(own->name);
 	uint32_t best = clone;
 	int best_rank = 0;
 
@@ -106,9 +95,9 @@ static uint32_t find_original(const struct kinship *kinship, const GArray *famil
 		uint32_t index = g_array_index(family, uint32_t, i);
 		const struct symbol *other = &kinship->symbols[index];
 		bool same_unit = other->unit == own->unit;
-		int rank = parts_of(other).clone ? same_unit || is_program_wide(own->name)
-			   : same_unit		 ? 3
-						 : 2 * !other->unit;
+		int rank = other->flags & SYMBOL_CLONE ? same_unit || wide
+			   : same_unit		       ? 3
+						       : 2 * !other->unit;
 
 		if (rank > best_rank) {
 			best = index;
@@ -126,7 +115,7 @@ static void unite_family(struct kinship *kinship, const GArray *family)
 		uint32_t index = g_array_index(family, uint32_t, i);
 		const struct symbol *symbol = &kinship->symbols[index];
 
-		if (parts_of(symbol).clone) {
+		if (symbol->flags & SYMBOL_CLONE) {
 			unite(kinship, index, find_original(kinship, family, index));
 		} else if (symbol->flags & SYMBOL_EXPORTED) {
 			exported = MIN(exported, index);
@@ -149,17 +138,18 @@ static void unite_namesakes(struct kinship *kinship)
 	for (uint32_t i = 0; i < kinship->count; i++) {
 		const struct symbol *symbol = &kinship->symbols[i];
 
-		if (parts_of(symbol).clone || symbol->flags & SYMBOL_OLD_VERSION)
+		if (symbol->flags & (SYMBOL_CLONE | SYMBOL_OLD_VERSION))
 			g_hash_table_insert(families, family_name(symbol),
 					    g_array_new(FALSE, FALSE, sizeof(uint32_t)));
 	}
 	for (uint32_t i = 0; g_hash_table_size(families) && i < kinship->count; i++) {
 		const struct symbol *symbol = &kinship->symbols[i];
 
-		if (symbol->flags & SYMBOL_GO || symbol_is_cold(symbol))
+		if (symbol->flags & (SYMBOL_GO | SYMBOL_COLD))
 			continue;
 
-		g_autofree char *name = symbol->flags & SYMBOL_DOTTED ? family_name(symbol) : NULL;
+		g_autofree char *name =
+			symbol->flags & SYMBOL_SUFFIXED ? family_name(symbol) : NULL;
 		GArray *family = g_hash_table_lookup(families, name ? name : symbol->name);
 
 		if (family && family->len < FAMILY_LIMIT)
@@ -325,7 +315,7 @@ void kinship_describe(struct kinship *kinship, uint32_t symbol, struct choice *c
 		if (member->flags & SYMBOL_IFUNC)
 			add_variants(kinship, member, choice);
 		else
-			add_entry(choice, member->address, parts_of(member).part);
+			add_entry(choice, member->address, member->flags & SYMBOL_PART);
 		may_forward |= member->flags & (SYMBOL_OLD_VERSION | SYMBOL_IFUNC);
 		index = kinship->members[index].next;
 	} while (index != symbol);

@@ -17,6 +17,3 @@ uint32_t kinship_head(struct kinship *kinship, uint32_t symbol);
 void kinship_describe(struct kinship *kinship, uint32_t symbol, struct choice *choice);
 /* The IFUNC that has chosen the nameless function at `address`, if there is one. */
 bool kinship_find_chooser(const struct kinship *kinship, uint64_t address, uint32_t *symbol);
-
-/* A `.cold` part belongs to a function, and is none itself. */
-bool symbol_is_cold(const struct symbol *symbol);

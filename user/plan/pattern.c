@@ -19,7 +19,8 @@ struct step {
 struct pattern {
 	char *text;
 	GArray *steps;
-	GPtrArray *words; /* that a mangled name must spell out to match */
+	GPtrArray *words;     /* that a mangled name must spell out to match */
+	struct sketch sketch; /* of those */
 	bool wild;
 	GString *stem, *form;
 };
@@ -78,8 +79,10 @@ static bool is_go_receiver(const char *text, const char *star)
 
 static void end_word(struct pattern *pattern, GString *word)
 {
-	if (word->len > 1 && !g_ascii_isdigit(*word->str) && !strstr(generated_words, word->str))
+	if (word->len > 1 && !g_ascii_isdigit(*word->str) && !strstr(generated_words, word->str)) {
 		g_ptr_array_add(pattern->words, g_strdup(word->str));
+		sketch_add(&pattern->sketch, word->str);
+	}
 	g_string_truncate(word, 0);
 }
 
@@ -137,6 +140,11 @@ void pattern_destroy(struct pattern *pattern)
 const char *pattern_text(const struct pattern *pattern)
 {
 	return pattern->text;
+}
+
+struct sketch pattern_sketch(const struct pattern *pattern)
+{
+	return pattern->sketch;
 }
 
 static const char *skip_spaces(const char *text)
@@ -246,9 +254,8 @@ void strip_templates(GString *name)
 
 void symbol_stem(const struct symbol *symbol, GString *raw)
 {
-	/* To Go, `cold` and `part` are names like any other. */
-	size_t length =
-		symbol->flags & SYMBOL_GO ? strlen(symbol->name) : name_split(symbol->name).length;
+	size_t length = symbol->flags & SYMBOL_SUFFIXED ? name_split(symbol->name).length
+							: strlen(symbol->name);
 
 	g_string_append_len(g_string_truncate(raw, 0), symbol->name, (gssize)length);
 }

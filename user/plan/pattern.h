@@ -5,6 +5,7 @@
 #pragma once
 
 #include "binary/binary.h"
+#include "plan/sketch.h"
 
 struct pattern;
 
@@ -23,6 +24,8 @@ enum match pattern_match(const struct pattern *pattern, const char *name);
 enum match pattern_match_symbol(struct pattern *pattern, const struct symbol *symbol);
 /* False only if no demangled form of `mangled` can match. Much quicker than demangling. */
 bool pattern_may_match(const struct pattern *pattern, const char *mangled);
+/* The sketch of a raw name that can match has all of this one. */
+struct sketch pattern_sketch(const struct pattern *pattern);
 
 /* Removes template arguments and ABI tags. */
 void strip_templates(GString *name);

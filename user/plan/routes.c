@@ -64,8 +64,12 @@ static void note_call(void *data, uint64_t return_address, uint64_t target, cons
 		g_array_append_val(addresses, return_address);
 }
 
-static void scan(struct plan *plan, struct module *module, struct caller_index *index)
+void routes_scan(struct plan *plan, struct module *module)
 {
+	struct caller_index *index = index_of(module);
+
+	if (index->by_address)
+		return;
 	index->by_address = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
 	index->by_name =
 		g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)g_array_unref);
@@ -112,8 +116,7 @@ void routes_static_callers(struct plan *plan, struct module *module, const struc
 {
 	struct caller_index *index = index_of(module);
 
-	if (!index->by_address)
-		scan(plan, module, index);
+	routes_scan(plan, module);
 	for (guint i = 0; unit->module == module && i < unit->entries->len; i++)
 		append_found(addresses, index->by_address,
 			     GSIZE_TO_POINTER(

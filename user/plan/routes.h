@@ -7,6 +7,8 @@
 /* The call that returns to `address`, or NULL if the module's code shows none. */
 const struct call_site *routes_call_at(struct plan *plan, struct module *module, uint64_t address);
 
+/* Reads all its code for calls, unless that has been done. */
+void routes_scan(struct plan *plan, struct module *module);
 /* Appends, as uint64_t, the return addresses of what look like calls of `unit` in `module`. */
 void routes_static_callers(struct plan *plan, struct module *module, const struct unit *unit,
 			   GArray *addresses);

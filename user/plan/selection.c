@@ -9,6 +9,8 @@
 #include "plan/kinship.h"
 #include "plan/selector.h"
 
+#define FEW_SELECTORS 3
+
 struct selection {
 	GPtrArray *include, *exclude; /* struct selector * */
 };
@@ -83,26 +85,52 @@ static void mark(struct search *search, struct selector *selector, size_t index,
 	search->found = selector->matched = true;
 }
 
-static void search_by_name(struct search *search, struct selector *selector)
+/* One selector by name, during a search. */
+struct seeker {
+	struct sketch sketch;
+	struct selector *selector;
+	enum match best;
+	GArray *found; /* uint32_t: the symbols that match that well */
+};
+
+static void try_symbol(const struct search *search, struct seeker *seeker, uint32_t index)
 {
-	uint8_t *matches = g_malloc(search->count);
-	enum match best = MATCH_GLOB;
+	const struct symbol *symbol = &search->symbols[index];
+	enum match match = pattern_match_symbol(seeker->selector->name, symbol);
 
-	for (size_t i = 0; i < search->count; i++) {
-		const struct symbol *symbol = &search->symbols[i];
-
-		matches[i] = pattern_match_symbol(selector->name, symbol);
-		if (matches[i] && symbol_is_cold(symbol)) {
-			note_cold(selector, symbol);
-			matches[i] = MATCH_NONE;
-		}
-		best = MAX(best, matches[i]);
+	if (match && symbol->flags & SYMBOL_COLD) {
+		note_cold(seeker->selector, symbol);
+		return;
 	}
 	/* Where `f(char*)` is a function's very name, it is not a glob as well. */
-	for (size_t i = 0; i < search->count; i++)
-		if (matches[i] == best)
-			mark(search, selector, i, best);
-	g_free(matches);
+	if (match > seeker->best) {
+		seeker->best = match;
+		g_array_set_size(seeker->found, 0);
+	}
+	if (match == seeker->best)
+		g_array_append_val(seeker->found, index);
+}
+
+/* Sketching a name takes as long as trying a few selectors on it. */
+static void search_by_names(struct search *search, struct seeker *seekers, size_t count)
+{
+	bool sketched = count > FEW_SELECTORS;
+
+	for (uint32_t i = 0; count && i < search->count; i++) {
+		struct sketch sketch = { 0 };
+
+		if (sketched)
+			sketch_add(&sketch, search->symbols[i].name);
+		for (size_t j = 0; j < count; j++)
+			if (!sketched || sketch_has(&sketch, &seekers[j].sketch))
+				try_symbol(search, &seekers[j], i);
+	}
+	for (struct seeker *seeker = seekers; seeker < seekers + count; seeker++) {
+		for (guint i = 0; i < seeker->found->len; i++)
+			mark(search, seeker->selector, g_array_index(seeker->found, uint32_t, i),
+			     seeker->best);
+		g_array_unref(seeker->found);
+	}
 }
 
 /* Why no function starts at `address`, or NULL if one does. */
@@ -144,7 +172,7 @@ static void search_by_address(struct search *search, struct selector *selector)
 		const struct symbol *symbol = &search->symbols[before];
 
 		has_symbol |= !(symbol->flags & SYMBOL_IFUNC);
-		if (symbol_is_cold(symbol))
+		if (symbol->flags & SYMBOL_COLD)
 			note_cold(selector, symbol);
 		else if (!(symbol->flags & SYMBOL_IFUNC))
 			mark(search, selector, before, MATCH_EXACT);
@@ -158,6 +186,9 @@ static void search_by_address(struct search *search, struct selector *selector)
 static void search_init(struct search *search, const GPtrArray *selectors,
 			const struct candidate *candidate)
 {
+	g_autofree struct seeker *seekers = g_new(struct seeker, selectors->len + 1);
+	size_t count = 0;
+
 	*search = (struct search){ .candidate = candidate };
 	search->nameless = g_array_new(FALSE, FALSE, sizeof(uint64_t));
 	for (size_t i = 0; i < selectors->len; i++) {
@@ -171,10 +202,14 @@ static void search_init(struct search *search, const GPtrArray *selectors,
 			search->matches = g_malloc0(search->count + 1);
 		}
 		if (selector->name)
-			search_by_name(search, selector);
+			seekers[count++] =
+				(struct seeker){ pattern_sketch(selector->name), selector,
+						 MATCH_GLOB,
+						 g_array_new(FALSE, FALSE, sizeof(uint32_t)) };
 		else
 			search_by_address(search, selector);
 	}
+	search_by_names(search, seekers, count);
 }
 
 static void search_deinit(struct search *search)

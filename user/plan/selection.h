@@ -21,6 +21,9 @@ struct choice {
 	char *refusal;	      /* why it cannot be traced, or NULL */
 };
 
+/* Its `refusal`, or what else its names show to rule it out. NULL if nothing does. */
+const char *choice_refusal(const struct choice *choice);
+
 /* A binary as a process uses it. */
 struct candidate {
 	struct binary *binary;

@@ -90,7 +90,7 @@ static bool is_callee(const struct callee *callee, const struct place *caller,
 	if (!callee->import)
 		return place->file == caller->file && place->address == callee->address;
 
-	const struct symbol *symbol = binary_find(place->file->binary, callee->import);
+	const struct symbol *symbol = binary_find_export(place->file->binary, callee->import);
 
 	return symbol && symbol->address == place->address;
 }

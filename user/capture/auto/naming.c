@@ -36,7 +36,7 @@ static void name_by_choice(struct atlas_file *file, const struct choice *choice)
 			continue;
 		place->name = g_strdup(choice->region.name);
 		place->nameless = !choice->symbols->len;
-		if (choice->refusal || !unwinder_may_be_entry(file->unwinder, address))
+		if (choice_refusal(choice) || !unwinder_may_be_entry(file->unwinder, address))
 			continue;
 		place->selector = place->nameless ? g_strdup_printf("%s+%#" PRIx64, module, address)
 						  : selector_in(file, place->name);

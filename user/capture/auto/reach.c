@@ -27,9 +27,9 @@ static void visit_import(struct search *search, const char *name)
 		return;
 	for (guint i = 0; i < files->len; i++) {
 		struct atlas_file *file = files->pdata[i];
-		const struct symbol *symbol = binary_find(file->binary, name);
+		const struct symbol *symbol = binary_find_export(file->binary, name);
 
-		if (!symbol || !(symbol->flags & SYMBOL_EXPORTED))
+		if (!symbol)
 			continue;
 		if (symbol->flags & SYMBOL_IFUNC) {
 			g_ptr_array_add(search->imports, selector_in(file, name));

@@ -18,7 +18,6 @@
 #define SURVEY_STEP_US 4000
 #define STEPS_A_BLOCKED_ROUND 5
 
-#define DEFAULT_BUDGET 0.05
 #define SAMPLING_SHARE 0.1
 #define SCHEDULE_MARGIN 1.5
 #define MAX_TRIALS 5
@@ -238,7 +237,7 @@ static GPtrArray *try_and_choose(struct scout *scout, const GArray *prospects, G
 {
 	struct sampler *sampler = scout->sampler;
 	double budget =
-		scout->options->max_overhead > 0 ? scout->options->max_overhead : DEFAULT_BUDGET;
+		scout->options->max_overhead > 0 ? scout->options->max_overhead : ATTACHED_BUDGET;
 	g_autoptr(GPtrArray) all = g_ptr_array_new();
 	g_autoptr(GPtrArray) chosen = g_ptr_array_ref(all);
 	double schedule_load = 0;
@@ -371,13 +370,15 @@ void scout_finish(struct scout *scout, const struct capture *capture)
 	struct sink *sink = scout->options->sink;
 
 	sampler_drain(scout->sampler);
+
+	double busy = (double)sampler_cpu_ns(scout->sampler) /
+		      (double)MAX(capture_progress(capture)->time_ns, 1);
+
+	sampler_stop(scout->sampler);
 	name_places(sampler_atlas(scout->sampler));
 	capture_each_load(capture, add_name, traced);
 	remark_on_samples(sampler_census(scout->sampler),
-			  atlas_places(sampler_atlas(scout->sampler)), traced,
-			  (double)sampler_cpu_ns(scout->sampler) /
-				  (double)MAX(capture_progress(capture)->time_ns, 1),
-			  sink);
+			  atlas_places(sampler_atlas(scout->sampler)), traced, busy, sink);
 	if (scout->cut_short)
 		sink->note(sink, &(struct note){ .kind = NOTE_ADVICE,
 						 .text = "Only the nearest " G_STRINGIFY(
