@@ -24,6 +24,12 @@ def test_a_site_that_the_kernel_refuses_does_not_stop_the_others():
     assert summary.row("main").calls == 1
 
 
+def test_exits_go_back_when_new_callers_keep_coming():
+    row = launch(build("many_callers.c"), "-r", "many_callers:comm*").row("common")
+    assert row.calls == 7003
+    assert row.unmeasured < 1000
+
+
 def test_a_short_way_through_a_function_takes_one_probe():
     summary = launch(build("fast_path.c"), "-r", "fast_path:fast_*", "-r", "fast_path:slow")
     for name, slow_calls in ("fast_apart", 202), ("fast_joined", 101):

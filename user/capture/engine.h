@@ -62,6 +62,7 @@ struct unit_live {
 	bool tried_demand, demanded; /* see demand.h */
 	bool callers_read;	     /* its routes include the calls that its code shows */
 	uint64_t calls, missed;
+	uint32_t surprises;	   /* callers that were not armed when they first called */
 	bool muted;		   /* its entries do not read their callers for now */
 	uint64_t routed;	   /* the calls whose caller was read */
 	uint64_t newest_caller_at; /* of those, the one that last came from a new place */

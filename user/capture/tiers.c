@@ -14,6 +14,9 @@
 #define FAMILIAR_CALLS 400
 /* Fewer will do for one of a dispatcher's many callees: the others have armed its call sites. */
 #define DISPATCHED_CALLS 64
+/* A move is undone when more callers than this, and one for so many calls, were not foreseen. */
+#define FORGIVEN_SURPRISES 12
+#define CALLS_PER_SURPRISE 2000
 
 static guint hash_route(gconstpointer key)
 {
@@ -295,6 +298,16 @@ static void note_unknown_caller(struct capture *capture, struct unit *unit)
 		unit_move(capture, unit, EXITS_RETURNING);
 }
 
+/* Each new caller loses its calls until its site is armed. */
+static void note_surprise(struct capture *capture, struct unit *unit)
+{
+	struct unit_live *live = unit->live;
+
+	if (!unit->escapes && live->exits == EXITS_AT_CALLERS &&
+	    ++live->surprises > FORGIVEN_SURPRISES + live->calls / CALLS_PER_SURPRISE)
+		unit_move(capture, unit, EXITS_RETURNING);
+}
+
 static void route_uncovered(struct capture *capture, struct route *inner, struct route *route,
 			    uint64_t time, struct event *event)
 {
@@ -305,6 +318,8 @@ static void route_uncovered(struct capture *capture, struct route *inner, struct
 		return;
 	}
 	capture->last_blind_at = time;
+	if (route && route->calls == 1)
+		note_surprise(capture, route->unit);
 	event->flags |= ENTER_BLIND;
 	event->value = 0;
 	/* The call may return before its site is armed. Only this call site can fire it after. */

@@ -42,13 +42,32 @@ struct resumption resumption_at(struct binary *binary, uint64_t address, enum pl
 	return found;
 }
 
+static int compare_slot(const void *key, const void *element)
+{
+	uint64_t slot = *(const uint64_t *)key, other = ((const struct import *)element)->slot;
+
+	return (slot > other) - (slot < other);
+}
+
+static const char *import_at(struct binary *binary, uint64_t slot)
+{
+	size_t count;
+	const struct import *imports = binary_imports(binary, &count);
+	const struct import *found =
+		count ? bsearch(&slot, imports, count, sizeof(*imports), compare_slot) : NULL;
+
+	return found ? found->name : NULL;
+}
+
 /* False if the code after the call leaves the function, as it may when the call never returns. */
 static bool describe_call(const struct body *body, const struct node *node, struct call_site *call)
 {
 	*call = (struct call_site){
 		.address = node->insn.address,
 		.return_address = insn_end(&node->insn),
-		.direct = node->insn.flow == FLOW_CALL,
+		.direct = node->insn.flow == FLOW_CALL ||
+			  (node->insn.operand == OPERAND_MEMORY &&
+			   import_at(body->binary, node->insn.target)),
 		.exclusive = !body->opaque,
 	};
 	for (int i = 0; i < MAX_SKIPPED; i++) {
@@ -85,23 +104,6 @@ struct scan {
 	caller_fn *visit;
 	void *data;
 };
-
-static int compare_slot(const void *key, const void *element)
-{
-	uint64_t slot = *(const uint64_t *)key, other = ((const struct import *)element)->slot;
-
-	return (slot > other) - (slot < other);
-}
-
-static const char *import_at(struct binary *binary, uint64_t slot)
-{
-	size_t count;
-	const struct import *imports = binary_imports(binary, &count);
-	const struct import *found =
-		count ? bsearch(&slot, imports, count, sizeof(*imports), compare_slot) : NULL;
-
-	return found ? found->name : NULL;
-}
 
 static const char *stub_import(struct scan *scan, uint64_t stub)
 {

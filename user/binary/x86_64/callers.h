@@ -18,7 +18,7 @@ struct resumption resumption_at(struct binary *binary, uint64_t address, enum pl
 
 struct call_site {
 	uint64_t address, return_address;
-	bool direct;
+	bool direct;	/* it can call only one function */
 	bool exclusive; /* its resumption's site is reached from this call alone */
 };
 
