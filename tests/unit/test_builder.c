@@ -1,68 +1,5 @@
-/* The stack builder on hand-made events: blind calls, spans, sampling, limits and resets. */
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stddef.h>
-#include <stdint.h>
-
-#include <cmocka.h>
-
-#include "model/units.h"
-#include "script.h"
-
-static struct builder *builder;
-static struct profile *profile;
-
-static int start(void **state)
-{
-	(void)state;
-	builder = builder_create(NULL);
-	script_begin(builder_sink(builder));
-	return 0;
-}
-
-static int stop(void **state)
-{
-	(void)state;
-	g_clear_pointer(&builder, builder_destroy);
-	g_clear_pointer(&profile, profile_destroy);
-	return 0;
-}
-
-static void feed(struct event event)
-{
-	builder_sink(builder)->events(builder_sink(builder), &event, 1);
-}
-
-#define EVENT(what, time, ...) \
-	feed((struct event){ .kind = EVENT_##what, .time_ns = time, __VA_ARGS__ })
-#define ENTER(time, id, at, ...) EVENT(ENTER, time, .region = id, .frame = at, __VA_ARGS__)
-#define RETURN(time, id, at, ...) EVENT(RETURN, time, .region = id, .frame = at, __VA_ARGS__)
-#define KEYED(what, time, key, on) \
-	EVENT(what, time, .region = SCRIPT_SPAN, .flags = SPAN_KEYED, .value = key, .thread = on)
-
-static void look_at(uint64_t time_ns)
-{
-	script_end(builder_sink(builder), time_ns);
-	profile_destroy(profile);
-	profile = builder_snapshot(builder);
-}
-
-static const struct row *row(uint32_t region)
-{
-	g_autofree char *name = g_strdup_printf("r%u", region);
-	const struct row *found = find_row(profile->tables.regions, name);
-
-	assert_non_null(found);
-	return found;
-}
-
-#define assert_totals(region, count, inclusive_ns, exclusive_ns) \
-	do { \
-		assert_int_equal(row(region)->tally.calls, count); \
-		assert_int_equal(row(region)->tally.inclusive.wall_ns, inclusive_ns); \
-		assert_int_equal(row(region)->tally.exclusive.wall_ns, exclusive_ns); \
-	} while (0)
-#define assert_about(got, expected) assert_in_range(got, (expected)*0.97, (expected)*1.03)
+/* The stack builder on hand-made events: blind calls, spans, limits and resets. */
+#include "fixture.h"
 
 static void mutual_recursion_counts_each_region_once(void **state G_GNUC_UNUSED)
 {
@@ -323,85 +260,6 @@ static void the_deviation_of_long_calls_does_not_overflow(void **state G_GNUC_UN
 	assert_int_equal(tally_stddev(&row(0)->tally), 3);
 }
 
-/* In each 10 us, r1 takes 6, and r2 within it takes 2. Each seen event adds 1 us of probe. */
-static uint64_t run_sampled(uint64_t (*watched)(int millisecond))
-{
-	uint64_t now = 0, stolen = 0, was = 6;
-
-	ENTER(0, 0, 900);
-	for (int i = 0; i < 100000; i++) {
-		static const uint64_t steps[] = { 4000, 2000, 2000, 2000 };
-		uint64_t is = watched(i / 100);
-
-		for (uint32_t id = 1; id <= 2; id++) {
-			if ((is ^ was) >> id & 1)
-				feed((struct event){ now, 0, stolen, NO_THREAD, id, 0,
-						     is >> id & 1 ? EVENT_WATCH : EVENT_PAUSE, 0 });
-		}
-		was = is;
-		for (uint32_t j = 0; j < 4; j++) {
-			uint32_t id = j == 0 || j == 3 ? 1 : 2;
-
-			now += steps[j];
-			if (!(is >> id & 1))
-				continue;
-			feed((struct event){ now += 1000, 900 - 100 * id, 0, 0, id, 1000,
-					     j < 2 ? EVENT_ENTER : EVENT_RETURN, 0 });
-			stolen += 1000;
-		}
-	}
-	builder_sink(builder)->progress(builder_sink(builder),
-					&(struct progress){ .time_ns = now, .stolen_ns = stolen });
-	profile = builder_snapshot(builder);
-	return now;
-}
-
-static void check_sampled(uint64_t (*watched)(int millisecond))
-{
-	uint64_t length = run_sampled(watched);
-
-	assert_true(row(1)->coverage < 0.5 && row(0)->coverage == 1 && row(0)->estimated);
-	assert_about(row(1)->estimated_calls, 100000);
-	assert_about(row(2)->estimated_calls, 100000);
-	assert_about(row(1)->estimated_inclusive_ns, 600 * NS_PER_MS);
-	assert_about(row(0)->net_exclusive_ns, 400 * NS_PER_MS);
-	assert_about(row(1)->estimated_exclusive_ns, 400 * NS_PER_MS);
-	assert_about(row(2)->estimated_exclusive_ns, 200 * NS_PER_MS);
-	assert_int_equal(row(0)->tally.exclusive.wall_ns + row(1)->tally.exclusive.wall_ns +
-				 row(2)->tally.exclusive.wall_ns,
-			 length);
-}
-
-static uint64_t together(int millisecond)
-{
-	return millisecond % 10 ? 0 : 6;
-}
-
-static uint64_t overlapping(int millisecond)
-{
-	return (millisecond % 10 < 2 ? 2 : 0) | ((millisecond + 9) % 10 < 2 ? 4 : 0);
-}
-
-static uint64_t inner_always(int millisecond)
-{
-	return millisecond % 10 ? 4 : 6;
-}
-
-static void sampled_regions_are_estimated_from_net_time(void **state G_GNUC_UNUSED)
-{
-	check_sampled(together);
-}
-
-static void a_region_seen_under_a_sampled_sibling_is_subtracted_once(void **state G_GNUC_UNUSED)
-{
-	check_sampled(overlapping);
-}
-
-static void an_exact_child_of_a_sampled_region_is_subtracted_once(void **state G_GNUC_UNUSED)
-{
-	check_sampled(inner_always);
-}
-
 static void ended_threads_fold_without_losing_calls(void **state G_GNUC_UNUSED)
 {
 	const uint32_t count = 3 * MAX_ENDED_THREADS;
@@ -459,45 +317,25 @@ static void a_reset_splits_time_and_keeps_durations_whole(void **state G_GNUC_UN
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		cmocka_unit_test_setup_teardown(mutual_recursion_counts_each_region_once, start,
-						stop),
-		cmocka_unit_test_setup_teardown(
-			a_call_at_the_same_frame_is_a_tail_call_only_if_it_can_be, start, stop),
-		cmocka_unit_test_setup_teardown(
-			a_counted_call_is_not_a_child_of_one_that_ended_unseen, start, stop),
-		cmocka_unit_test_setup_teardown(
-			a_blind_call_is_a_parent_only_once_it_is_seen_to_end, start, stop),
-		cmocka_unit_test_setup_teardown(nothing_is_within_a_call_that_may_have_ended, start,
-						stop),
-		cmocka_unit_test_setup_teardown(a_chained_call_ends_with_its_caller, start, stop),
-		cmocka_unit_test_setup_teardown(no_duration_spans_lost_events_or_removed_probes,
-						start, stop),
-		cmocka_unit_test_setup_teardown(a_jump_into_a_parked_stack_unwinds_it, start, stop),
-		cmocka_unit_test_setup_teardown(a_span_outlives_the_call_it_began_in, start, stop),
-		cmocka_unit_test_setup_teardown(crossed_and_unmatched_ends_leave_later_spans_right,
-						start, stop),
-		cmocka_unit_test_setup_teardown(keyed_spans_pair_across_threads_in_either_order,
-						start, stop),
-		cmocka_unit_test_setup_teardown(counters_values_and_their_spread, start, stop),
-		cmocka_unit_test_setup_teardown(blocked_time_does_not_head_the_ranking, start,
-						stop),
-		cmocka_unit_test_setup_teardown(
-			a_goroutine_has_the_state_of_the_thread_that_runs_it, start, stop),
-		cmocka_unit_test_setup_teardown(the_deviation_of_long_calls_does_not_overflow,
-						start, stop),
-		cmocka_unit_test_setup_teardown(sampled_regions_are_estimated_from_net_time, start,
-						stop),
-		cmocka_unit_test_setup_teardown(
-			a_region_seen_under_a_sampled_sibling_is_subtracted_once, start, stop),
-		cmocka_unit_test_setup_teardown(
-			an_exact_child_of_a_sampled_region_is_subtracted_once, start, stop),
-		cmocka_unit_test_setup_teardown(ended_threads_fold_without_losing_calls, start,
-						stop),
-		cmocka_unit_test_setup_teardown(abandoned_stacks_are_dropped_and_marked, start,
-						stop),
-		cmocka_unit_test_setup_teardown(a_full_tree_still_adds_up, start, stop),
-		cmocka_unit_test_setup_teardown(a_reset_splits_time_and_keeps_durations_whole,
-						start, stop),
+		BUILDER_TEST(mutual_recursion_counts_each_region_once),
+		BUILDER_TEST(a_call_at_the_same_frame_is_a_tail_call_only_if_it_can_be),
+		BUILDER_TEST(a_counted_call_is_not_a_child_of_one_that_ended_unseen),
+		BUILDER_TEST(a_blind_call_is_a_parent_only_once_it_is_seen_to_end),
+		BUILDER_TEST(nothing_is_within_a_call_that_may_have_ended),
+		BUILDER_TEST(a_chained_call_ends_with_its_caller),
+		BUILDER_TEST(no_duration_spans_lost_events_or_removed_probes),
+		BUILDER_TEST(a_jump_into_a_parked_stack_unwinds_it),
+		BUILDER_TEST(a_span_outlives_the_call_it_began_in),
+		BUILDER_TEST(crossed_and_unmatched_ends_leave_later_spans_right),
+		BUILDER_TEST(keyed_spans_pair_across_threads_in_either_order),
+		BUILDER_TEST(counters_values_and_their_spread),
+		BUILDER_TEST(blocked_time_does_not_head_the_ranking),
+		BUILDER_TEST(a_goroutine_has_the_state_of_the_thread_that_runs_it),
+		BUILDER_TEST(the_deviation_of_long_calls_does_not_overflow),
+		BUILDER_TEST(ended_threads_fold_without_losing_calls),
+		BUILDER_TEST(abandoned_stacks_are_dropped_and_marked),
+		BUILDER_TEST(a_full_tree_still_adds_up),
+		BUILDER_TEST(a_reset_splits_time_and_keeps_durations_whole),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -2,12 +2,9 @@
 
 #include <unistd.h>
 
-#include "binary/x86_64/specimens.h"
 #include "capture/images.h"
 #include "capture/linking.h"
-#include "capture/self.h"
 #include "capture/units.h"
-#include "model/units.h"
 #include "process/process.h"
 
 /* Relinking a batch takes about 10 us a site, and each costs a descriptor in each process. */
@@ -22,8 +19,6 @@
 #define FINE_LINKS 1024
 #define FEW_DESCRIPTORS 4096
 #define FIRST_REVIEW 16
-#define WARM_FOR_NS (3 * NS_PER_S)
-#define WARM_EVERY_NS (2 * NS_PER_MS)
 
 struct batch {
 	struct module *module;
@@ -39,8 +34,6 @@ struct armory {
 	GPtrArray *changed; /* sites */
 	guint batch_sites, max_small_batches;
 	guint unpaced; /* sites linked since the last pause */
-	struct self self;
-	uint64_t warmed_at;
 	uint16_t fetch_lists;
 	GHashTable *fetch_ids; /* by GBytes */
 };
@@ -51,7 +44,6 @@ struct armory *armory_create(struct capture *capture)
 	uint64_t descriptors = process_raise_descriptor_limit();
 
 	armory->capture = capture;
-	armory->self.file = -1;
 	armory->batches = g_ptr_array_new();
 	armory->changed = g_ptr_array_new();
 	armory->fetch_ids = g_hash_table_new_full(g_bytes_hash, g_bytes_equal,
@@ -95,7 +87,6 @@ void armory_destroy(struct armory *armory)
 	g_ptr_array_unref(armory->batches);
 	g_ptr_array_unref(armory->changed);
 	g_hash_table_unref(armory->fetch_ids);
-	self_close(&armory->self);
 	g_free(armory);
 }
 
@@ -388,19 +379,6 @@ size_t armory_commit(struct armory *armory)
 	for (guint i = 0; i < stale->len; i++)
 		free_batch(armory, stale->pdata[i]);
 	return changed;
-}
-
-void armory_keep_warm(struct armory *armory)
-{
-	struct capture *capture = armory->capture;
-
-	if (capture->options.max_overhead > 0 || !programs_have_links(capture->programs) ||
-	    !capture->last_blind_at || capture->position > capture->last_blind_at + WARM_FOR_NS ||
-	    capture->last_hit_at < armory->warmed_at ||
-	    capture->position < armory->warmed_at + WARM_EVERY_NS)
-		return;
-	armory->warmed_at = capture->position;
-	self_ping(&armory->self, capture->programs, specimen_emulated, capture->closer);
 }
 
 void armory_add_image(struct armory *armory, struct process *process, struct module *module)

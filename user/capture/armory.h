@@ -19,12 +19,6 @@ void armory_review(struct armory *armory, struct site *site);
 /* Arms first, and disarms after. It drains the rings on the way. Returns how many sites changed. */
 size_t armory_commit(struct armory *armory);
 
-/*
- * After a pause, the kernel may wait 10 ms before it plants a probe, and calls from a new caller go
- * unmeasured meanwhile. So while such callers keep appearing, this plants one on our own code.
- */
-void armory_keep_warm(struct armory *armory);
-
 /* Arms a module's sites in one more process, which must have the image by now. */
 void armory_add_image(struct armory *armory, struct process *process, struct module *module);
 void armory_drop_process(struct armory *armory, const struct process *process);

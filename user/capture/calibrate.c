@@ -98,15 +98,6 @@ bool calibrate(struct programs *programs, struct plan_options *options, GArray *
 	return true;
 }
 
-bool calibrate_markers(struct programs *programs, struct closer *closer)
-{
-	struct self self = { .file = -1 };
-	bool fast = self_ping(&self, programs, specimen_marker, closer);
-
-	self_close(&self);
-	return fast;
-}
-
 bool calibrate_alone(struct plan_options *options, GError **error)
 {
 	g_autoptr(GArray) links = g_array_new(FALSE, FALSE, sizeof(int));

@@ -15,5 +15,3 @@ bool calibrate(struct programs *programs, struct plan_options *options, GArray *
 	       GError **error);
 /* The same outside a run: it loads the programs, measures, and leaves nothing. */
 bool calibrate_alone(struct plan_options *options, GError **error);
-/* Whether the kernel takes a probe on a marker's long nop. A refusal takes it some 40 ms. */
-bool calibrate_markers(struct programs *programs, struct closer *closer);

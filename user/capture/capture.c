@@ -7,6 +7,7 @@
 #include <sys/timerfd.h>
 #include <unistd.h>
 
+#include "binary/x86_64/specimens.h"
 #include "capture/armory.h"
 #include "capture/budget.h"
 #include "capture/calibrate.h"
@@ -32,6 +33,8 @@
 #define URGENT_POLL_NS (NS_PER_MS / 4)
 #define BUSY_NS (100 * NS_PER_MS)
 #define WARM_UP_NS (1000 * NS_PER_MS)
+#define WARM_FOR_NS (3 * NS_PER_S)
+#define WARM_EVERY_NS (2 * NS_PER_MS)
 /* A late reaction costs the target more than our being ahead of it does. */
 #define PRIORITY (-10)
 
@@ -40,12 +43,14 @@ static void note_skip(void *data, const struct module *module, const char *name,
 	tap_skip(data, name, binary_name(module->binary), reason);
 }
 
+/* A kernel that refuses the long nop takes some 40 ms to say so. */
 static bool has_fast_markers(void *data)
 {
 	struct capture *capture = data;
 
 	if (!capture->tried_markers)
-		capture->fast_markers = calibrate_markers(capture->programs, capture->closer);
+		capture->fast_markers = self_ping(&capture->self, capture->programs,
+						  specimen_marker, capture->closer);
 	capture->tried_markers = true;
 	return capture->fast_markers;
 }
@@ -84,6 +89,7 @@ static struct capture *create(const struct capture_options *options)
 	capture->position = engine_now(capture);
 	capture->polls_fast = options->max_overhead > 0;
 	capture->closer = closer_create();
+	capture->self.file = -1;
 	capture->budget = budget_create();
 	capture->targets = targets_create();
 	capture->work = work_create();
@@ -178,6 +184,21 @@ static void set_timer(struct capture *capture, uint64_t due)
 			NULL);
 }
 
+/*
+ * After a pause, the kernel may wait 10 ms before it plants a probe, and calls from a new caller go
+ * unmeasured meanwhile. So while such callers keep appearing, this plants one on our own code.
+ */
+static void keep_warm(struct capture *capture)
+{
+	if (capture->options.max_overhead > 0 || !programs_have_links(capture->programs) ||
+	    !capture->last_blind_at || capture->position > capture->last_blind_at + WARM_FOR_NS ||
+	    capture->last_hit_at < capture->warmed_at ||
+	    capture->position < capture->warmed_at + WARM_EVERY_NS)
+		return;
+	capture->warmed_at = capture->position;
+	self_ping(&capture->self, capture->programs, specimen_emulated, capture->closer);
+}
+
 static void step(struct capture *capture)
 {
 	struct epoll_event ready[64];
@@ -193,7 +214,7 @@ static void step(struct capture *capture)
 	units_step(capture);
 	demand_step(capture);
 	engine_settle(capture);
-	armory_keep_warm(capture->armory);
+	keep_warm(capture);
 	targets_step(capture);
 	outlet_step(capture);
 	set_timer(capture, due);
@@ -326,6 +347,7 @@ void capture_destroy(struct capture *capture)
 	targets_destroy(capture);
 	g_clear_pointer(&capture->armory, armory_destroy);
 	closer_destroy(capture->closer);
+	self_close(&capture->self);
 	g_clear_pointer(&capture->programs, programs_destroy);
 	units_free(capture);
 	plan_deinit(&capture->plan);

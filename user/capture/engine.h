@@ -10,6 +10,7 @@
 
 #include "capture/capture.h"
 #include "capture/pacing.h"
+#include "capture/self.h"
 #include "kernel/programs.h"
 #include "plan/plan.h"
 
@@ -176,7 +177,7 @@ struct capture {
 	int old_priority;
 	int64_t clock_offset; /* of our time namespace */
 	uint64_t position;
-	uint64_t last_hit_at, last_blind_at;
+	uint64_t last_hit_at, last_blind_at, warmed_at;
 	uint64_t stray_ns; /* the cost of sites that nobody holds any more */
 	bool logs_calls;   /* for the cascade */
 	bool polls_fast;   /* some probe may have to be armed at short notice */
@@ -184,6 +185,7 @@ struct capture {
 
 	struct programs *programs;
 	struct closer *closer;
+	struct self self;
 	struct selection *selection, *never_sampled, *scope;
 	struct plan plan;
 	size_t functions;
