@@ -147,6 +147,13 @@ def test_a_launched_command_gets_its_samples_explained():
     assert "mix, inside digest" in summary.process.stderr
 
 
+def test_a_sample_whose_stack_breaks_off_is_not_placed_outside():
+    left_out = ["-x", "opaque", "-x", "plain", "-x", "main", "-x", "_start"]
+    shown = launch(build("no_tables.c"), "--auto", *left_out).process.stderr
+    assert "opaque, callers unknown" in shown
+    assert "plain, outside all that is traced" in shown
+
+
 @pytest.mark.parametrize("trace", [launch, attach])
 def test_under_counts_only_inside(trace):
     """rest() calls checksum() too."""

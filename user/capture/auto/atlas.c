@@ -250,7 +250,8 @@ void atlas_walk(struct atlas *atlas, const struct snapshot *snapshot, struct wal
 		if (step == UNWIND_OUTERMOST || step == UNWIND_CUT_OFF)
 			break;
 	}
-	if (step == UNWIND_OUTERMOST)
+	walk->whole = step == UNWIND_OUTERMOST;
+	if (walk->whole)
 		drop_start_up(walk);
 	walk->sound = step != UNWIND_FAILED;
 }

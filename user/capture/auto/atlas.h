@@ -45,6 +45,7 @@ struct walked_frame {
 struct walk {
 	size_t count;
 	bool sound; /* it reached the thread's first function, or the end of the copy */
+	bool whole; /* the first of those */
 	struct walked_frame frames[WALK_LIMIT]; /* innermost first */
 };
 

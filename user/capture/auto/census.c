@@ -21,7 +21,7 @@ static gboolean equal_trails(const void *left, const void *right)
 {
 	const struct trail *a = left, *b = right;
 
-	return a->activity == b->activity && a->count == b->count &&
+	return a->activity == b->activity && a->whole == b->whole && a->count == b->count &&
 	       memcmp(a->places, b->places, a->count * sizeof(void *)) == 0;
 }
 
@@ -60,13 +60,14 @@ static struct trail *trail_of(struct census *census, const struct walk *walk,
 	size_t limit = known < WHOLE_TRAILS ? WALK_LIMIT : known < SHORT_TRAILS ? SHORT_TRAIL : 1;
 	struct trail *trail = g_alloca(sizeof(*trail) + WALK_LIMIT * sizeof(void *));
 
-	*trail = (struct trail){ .activity = activity };
+	*trail = (struct trail){ .activity = activity, .whole = walk->whole };
 	for (size_t i = first_frame(walk, activity); i < walk->count; i++)
 		if (!trail->count || walk->frames[i].place != walk->frames[i - 1].place)
 			trail->places[trail->count++] = walk->frames[i].place;
 
 	struct trail *found = g_hash_table_lookup(census->index, trail);
 
+	trail->whole &= trail->count <= limit;
 	trail->count = MIN(trail->count, limit);
 	found = found ?: g_hash_table_lookup(census->index, trail);
 	if (found)

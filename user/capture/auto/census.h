@@ -6,6 +6,7 @@
 struct trail {
 	uint64_t ns;
 	enum activity activity;
+	bool whole; /* no caller is missing */
 	uint32_t count;
 	struct place *places[]; /* innermost first; NULL for code that no file describes */
 };

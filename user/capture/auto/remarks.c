@@ -101,7 +101,8 @@ static char *describe_work(const struct trail *trail, GHashTable *traced, struct
 			return g_string_free(text, false);
 		}
 	}
-	return g_string_free(g_string_append(text, ", outside all that is traced"), false);
+	g_string_append(text, trail->whole ? ", outside all that is traced" : ", callers unknown");
+	return g_string_free(text, false);
 }
 
 static char *describe_wait(const struct trail *trail)
