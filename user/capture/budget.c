@@ -94,9 +94,6 @@ void budget_admit(struct capture *capture)
 	for (guint i = first; i < units->len; i++) {
 		struct unit *unit = units->pdata[i];
 
-		/* Later, the target might be stalled on a hot probe for as long as this takes. */
-		if (capture->options.max_overhead > 0 && unit->knows_caller)
-			tiers_prepare(capture, unit);
 		if (!ramp || unit->kind != UNIT_FUNCTION || unit->never_sampled) {
 			unit_watch(capture, unit, true);
 			continue;
@@ -107,6 +104,9 @@ void budget_admit(struct capture *capture)
 				"it has too many copies or exits to be sampled; select it alone");
 			continue;
 		}
+		/* Later, hundreds may turn hot while we are busy with this. */
+		if (unit->knows_caller)
+			tiers_prepare(capture, unit);
 		outlet_unit_event(capture, unit, EVENT_PAUSE);
 		unit->live->paused_at = MAX(capture->position, 1);
 		g_queue_push_tail(&budget->windows.waiting, unit);
