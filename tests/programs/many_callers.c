@@ -23,6 +23,7 @@ TRACED void rest(void)
 	KEEP();
 }
 
+// NOLINTNEXTLINE(readability-function-size): its size is the point
 int main(void)
 {
 	for (int i = 0; i < 5003; i++)
