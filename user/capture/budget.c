@@ -20,7 +20,9 @@
 /* Arming this many takes 20 ms, in which we cannot react to those that are hot. */
 #define MAX_WINDOW_SITES 1024
 #define SWAMPED 0.5
-#define SITE_CHANGE_NS 2000
+/* Changing a site interrupts a running thread and empties its TLB: the price of so many steps. */
+#define STEPS_A_CHANGE 2
+#define MAX_CHANGE_NS (10 * NS_PER_MS)
 #define LOAD_MEMORY_NS (500.0 * NS_PER_MS)
 
 struct budget {
@@ -169,7 +171,7 @@ static void charge_thread(struct capture *capture, struct thread *thread)
 		charge_buckets(capture, thread);
 	capture->budget->windows.cost_ns += thread->step_ns;
 	if (outlet->started)
-		thread->cost_ns += thread->step_ns;
+		thread->cost_ns += thread->step_ns + capture->budget->change_ns;
 	outlet->greatest_cost_ns = MAX(outlet->greatest_cost_ns, thread->cost_ns);
 	thread->step_ns = thread->step_steady_ns = 0;
 }
@@ -231,9 +233,13 @@ void budget_charge(struct capture *capture, uint64_t elapsed_ns)
 
 void budget_charge_sites(struct capture *capture, size_t sites)
 {
+	double price_ns = STEPS_A_CHANGE * capture->plan.options.prices.stepped_ns *
+			  work_busy_share(capture->work);
+
 	if (capture->outlet.started)
 		capture->budget->change_ns =
-			MIN(capture->budget->change_ns + sites * SITE_CHANGE_NS, NS_PER_MS);
+			MIN(capture->budget->change_ns + (uint64_t)((double)sites * price_ns),
+			    MAX_CHANGE_NS);
 }
 
 static int compare_blame(const void *left, const void *right)

@@ -5,6 +5,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "model/units.h"
 #include "process/process.h"
 
 /* Reading a counter interrupts its thread. With many threads, some are always running anyway. */
@@ -12,11 +13,13 @@
 /* A target that mostly sleeps uses little CPU time beside its probes, so its waits count a little.
  */
 #define OFF_CPU_WEIGHT 0.03
+#define BUSY_MEMORY_NS (100.0 * NS_PER_MS)
 
 struct work {
 	GArray *counters; /* descriptors; NULL until tried, and empty if there are none */
 	double slowdown;  /* threads work side by side, and the clock must not outrun time */
 	double done_ns, cost_ns;
+	double busy;		     /* processors in use, of late */
 	uint64_t cpu_ns, updated_at; /* when `done_ns` was last advanced */
 };
 
@@ -125,13 +128,20 @@ void work_update(struct capture *capture)
 
 	uint64_t cpu_ns = work_cpu_ns(capture);
 	double time_ns = (double)(capture->position - capture->outlet.zero);
+	double ran_ns = (double)(cpu_ns - MIN(cpu_ns, work->cpu_ns));
+	double elapsed_ns = (double)(capture->position - work->updated_at);
 
-	work->done_ns += (1 - OFF_CPU_WEIGHT) * (double)(cpu_ns - MIN(cpu_ns, work->cpu_ns)) +
-			 OFF_CPU_WEIGHT * (double)(capture->position - work->updated_at);
+	work->done_ns += (1 - OFF_CPU_WEIGHT) * ran_ns + OFF_CPU_WEIGHT * elapsed_ns;
+	work->busy = (work->busy * BUSY_MEMORY_NS + ran_ns) / (BUSY_MEMORY_NS + elapsed_ns);
 	work->cpu_ns = cpu_ns;
 	work->updated_at = capture->position;
 	capture->outlet.progress.stolen_ns =
 		(uint64_t)MAX(time_ns - work->done_ns / work->slowdown, 0);
+}
+
+double work_busy_share(const struct work *work)
+{
+	return MIN(work->busy, 1);
 }
 
 struct work_reading work_read(struct capture *capture)

@@ -24,6 +24,8 @@ uint64_t work_cpu_ns(struct capture *capture);
 void work_reset(struct capture *capture);
 /* Brings `progress.stolen_ns` up to the drain's position. */
 void work_update(struct capture *capture);
+/* How much of the time the target has lately run; without counters it tends to 1. */
+double work_busy_share(const struct work *work);
 struct work_reading work_read(struct capture *capture);
 /* A reading's net time as the sink knows it, where it does not outrun the wall clock. */
 uint64_t work_on_clock(const struct capture *capture, double net_ns);
