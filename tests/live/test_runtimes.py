@@ -1,7 +1,7 @@
 """Programs that switch or move their stacks, or that generate code."""
 
 import pytest
-from harness import BUILD, PROGRAMS, attach, build, launch, regions, tool
+from harness import BUILD, PROGRAMS, attach, build, launch, regions, spent, tool
 from harness.checks import assert_bounded, assert_consistent, assert_ended, assert_tree
 
 
@@ -63,19 +63,31 @@ def test_go(flags, trace):
     check_goroutines(trace, build("goroutines.go", *flags))
 
 
-@pytest.mark.parametrize("flags", [[], ["-ldflags=-s -w"], ["-buildmode=pie"]], ids=str)
-@pytest.mark.parametrize("version", ["1.12", "1.16", "1.17"])
-def test_go_before_1_18(version, flags):
+def build_with_old_go(version, *flags):
     go = BUILD / "old-go" / version / "bin" / "go"
     if not go.exists():
         pytest.skip("needs `make old-go`")
-    program = build("goroutines.go", *flags, compiler=go)
+    return build("goroutines.go", *flags, compiler=go)
+
+
+@pytest.mark.parametrize("flags", [[], ["-ldflags=-s -w"], ["-buildmode=pie"]], ids=str)
+@pytest.mark.parametrize("version", ["1.12", "1.16", "1.17"])
+def test_go_before_1_18(version, flags):
+    program = build_with_old_go(version, *flags)
     job = check_goroutines(launch, program).row("main.job")
     assert job.file.endswith("goroutines.go")
     assert (PROGRAMS / "goroutines.go").read_text().split("\n")[job.line - 1].startswith("func job")
     summary = launch(program, "-r", "goroutines:*")
     assert summary.row("main.deepen").calls == 104 * 41
     assert "runtime.gogo" in {entry.name for entry in summary.skipped}
+
+
+def test_what_cannot_be_read_in_go_before_1_18_is_refused():
+    summary = launch(build_with_old_go("1.16"), "-r", "main.job", "-e", "time main.deepen as arg0")
+    assert summary.calls() == {"main.job": 104}
+    assert ["Go 1.18" in entry.reason for entry in summary.skipped] == [True]
+    library = build_with_old_go("1.16", "-buildmode=c-shared")
+    assert "only from 1.18 on" in spent("list", library, "main.job").stdout
 
 
 def check_goroutines(trace, program):

@@ -44,6 +44,7 @@ def build(source, *flags, compiler="gcc", name=None):
 
     `source` is absolute or in tests/programs/. C and C++ start from `-O2 -g -pthread`. The file is
     called `name`, by default the source's stem. Other tests share it: copy it before changing it.
+    For Go, `compiler` may be the path of another `go`.
     """
     source = PROGRAMS / source
     output = BUILD / "programs" / _fingerprint(source, flags, (compiler, name))
