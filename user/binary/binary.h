@@ -96,6 +96,8 @@ bool binary_exports(struct binary *binary, uint64_t address);
 bool binary_find_variable(struct binary *binary, const char *name, uint64_t *address);
 /* Sorted by slot. */
 const struct import *binary_imports(struct binary *binary, size_t *count);
+/* The name of the import in that slot, or NULL. */
+const char *binary_import_at(struct binary *binary, uint64_t slot);
 /* A slot of this file that the loader fills with what `resolver` returns. */
 bool binary_ifunc_slot(struct binary *binary, uint64_t resolver, uint64_t *slot);
 bool binary_in_plt(struct binary *binary, uint64_t address);

@@ -222,6 +222,17 @@ const struct import *binary_imports(struct binary *binary, size_t *count)
 	return (const struct import *)binary->imports->data;
 }
 
+const char *binary_import_at(struct binary *binary, uint64_t slot)
+{
+	const struct import key = { .slot = slot };
+	size_t count;
+	const struct import *imports = binary_imports(binary, &count);
+	const struct import *found =
+		count ? bsearch(&key, imports, count, sizeof(*imports), compare_imports) : NULL;
+
+	return found ? found->name : NULL;
+}
+
 bool binary_ifunc_slot(struct binary *binary, uint64_t resolver, uint64_t *slot)
 {
 	size_t count;

@@ -1,20 +1,10 @@
 #include "binary/x86_64/callees.h"
 
-#include <stdlib.h>
-
 #include "binary/x86_64/body.h"
 
 #define STUB_INSTRUCTIONS 3
 
 static const struct code_traits any_kernel;
-
-static int compare_to_slot(const void *key, const void *element)
-{
-	uint64_t slot = *(const uint64_t *)key;
-	const struct import *import = element;
-
-	return (slot > import->slot) - (slot < import->slot);
-}
 
 static struct callee through_slot(struct binary *binary, const struct insn *insn)
 {
@@ -22,13 +12,7 @@ static struct callee through_slot(struct binary *binary, const struct insn *insn
 
 	if (!indirect || insn->operand != OPERAND_MEMORY)
 		return (struct callee){ 0 };
-	size_t count;
-	const struct import *imports = binary_imports(binary, &count);
-	const struct import *import =
-		count ? bsearch(&insn->target, imports, count, sizeof(*imports), compare_to_slot)
-		      : NULL;
-
-	return (struct callee){ .import = import ? import->name : NULL };
+	return (struct callee){ .import = binary_import_at(binary, insn->target) };
 }
 
 static struct callee callee_of(const struct body *body, const struct insn *insn)

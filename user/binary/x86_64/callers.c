@@ -1,6 +1,5 @@
 #include "binary/x86_64/callers.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #include "binary/x86_64/body.h"
@@ -42,23 +41,6 @@ struct resumption resumption_at(struct binary *binary, uint64_t address, enum pl
 	return found;
 }
 
-static int compare_slot(const void *key, const void *element)
-{
-	uint64_t slot = *(const uint64_t *)key, other = ((const struct import *)element)->slot;
-
-	return (slot > other) - (slot < other);
-}
-
-static const char *import_at(struct binary *binary, uint64_t slot)
-{
-	size_t count;
-	const struct import *imports = binary_imports(binary, &count);
-	const struct import *found =
-		count ? bsearch(&slot, imports, count, sizeof(*imports), compare_slot) : NULL;
-
-	return found ? found->name : NULL;
-}
-
 /* False if the code after the call leaves the function, as it may when the call never returns. */
 static bool describe_call(const struct body *body, const struct node *node, struct call_site *call)
 {
@@ -67,7 +49,7 @@ static bool describe_call(const struct body *body, const struct node *node, stru
 		.return_address = insn_end(&node->insn),
 		.direct = node->insn.flow == FLOW_CALL ||
 			  (node->insn.operand == OPERAND_MEMORY &&
-			   import_at(body->binary, node->insn.target)),
+			   binary_import_at(body->binary, node->insn.target)),
 		.exclusive = !body->opaque,
 	};
 	for (int i = 0; i < MAX_SKIPPED; i++) {
@@ -117,7 +99,7 @@ static const char *stub_import(struct scan *scan, uint64_t stub)
 
 	if (count && run[count - 1].flow == FLOW_JUMP_INDIRECT &&
 	    run[count - 1].operand == OPERAND_MEMORY)
-		name = (gpointer)import_at(scan->binary, run[count - 1].target);
+		name = (gpointer)binary_import_at(scan->binary, run[count - 1].target);
 	g_hash_table_insert(scan->stubs, GSIZE_TO_POINTER(stub), name);
 	return name;
 }
@@ -138,7 +120,7 @@ static void scan_bytes(struct scan *scan, const uint8_t *bytes, size_t size, uin
 		uint64_t target = after + (uint64_t)(int64_t)distance;
 
 		if (opcode != 0xe8 &&
-		    (at[-1] != 0xff || !(import = import_at(scan->binary, target))))
+		    (at[-1] != 0xff || !(import = binary_import_at(scan->binary, target))))
 			continue;
 		if (!import && !binary_in_code(scan->binary, target))
 			continue;
